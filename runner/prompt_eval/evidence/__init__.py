@@ -1,0 +1,1 @@
+"""Tells real change from noise. Pure statistics: it knows nothing of prompts or models."""
