@@ -84,3 +84,5 @@ class Findings:
     # For each case, the indices of the pairs that were drawn for the whole set rather than for having
     # flipped. Every case has the same number of them. Only these may enter a reported rate.
     unbiased: Sequence[tuple[int, ...]]
+    # Measures that were past their tolerance at first look, and were left because the verdict was sure.
+    not_followed: tuple[Drop, ...] = ()
