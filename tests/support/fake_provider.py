@@ -23,6 +23,16 @@ _PROTOCOLS: dict[str, Protocol] = {
 }
 
 
+def provider_env(url: str) -> dict[str, str]:
+    """Points both SDKs at one server."""
+    return {
+        "OPENAI_BASE_URL": f"{url}/v1",
+        "OPENAI_API_KEY": OPENAI_KEY,
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": ANTHROPIC_KEY,
+    }
+
+
 class FakeProvider(Loopback):
     """Set `answer` to decide each reply. It is called from several threads at once."""
 
@@ -39,12 +49,7 @@ class FakeProvider(Loopback):
 
     @property
     def env(self) -> dict[str, str]:
-        return {
-            "OPENAI_BASE_URL": f"{self.url}/v1",
-            "OPENAI_API_KEY": OPENAI_KEY,
-            "ANTHROPIC_BASE_URL": self.url,
-            "ANTHROPIC_API_KEY": ANTHROPIC_KEY,
-        }
+        return provider_env(self.url)
 
     def wait_for_calls(self, count: int, timeout: float = 60) -> None:
         with self._changed:

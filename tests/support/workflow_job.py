@@ -71,10 +71,10 @@ class Job:
         self.attempts += 1
         self.workflow_run.update(status="in_progress", conclusion=None, run_attempt=self.attempts)
         self.folder = Path(tempfile.mkdtemp(prefix="job-", dir=self.repo.scratch))
-        for name in ("workspace", "home", "temp"):
+        for name in ("workspace", "home", "temp", "files"):
             (self.folder / name).mkdir()
         for name, text in (("event.json", json.dumps(self.payload)), ("output", ""), ("summary", "")):
-            (self.folder / name).write_text(text)
+            (self.folder / "files" / name).write_text(text)
         self._check_out()
         # A secret that a job may not see expands to nothing.
         hidden = {name: "" for name in self.repo.env if name.endswith("_API_KEY") and self.restricted}
@@ -82,7 +82,10 @@ class Job:
 
     def result(self, code: int, stdout: str, stderr: str) -> JobResult:
         self.workflow_run.update(status="completed", conclusion="failure" if code else "success")
-        outputs, summary = parse_outputs(read(self.folder / "output")), read(self.folder / "summary")
+        outputs, summary = (
+            parse_outputs(read(self.folder / "files/output")),
+            read(self.folder / "files/summary"),
+        )
         assert len(summary.encode()) <= SUMMARY_LIMIT, "The runner would drop a summary of this size"
         report = json.loads(read(self.workspace / outputs.get("report", "")) or "null")
         return JobResult(code, stdout, stderr, report, summary, outputs, summary, self.workspace)
@@ -112,10 +115,10 @@ class Job:
             "GITHUB_API_URL": self.github.url,
             "GITHUB_BASE_REF": pull["base"]["ref"] if pull else "",
             "GITHUB_EVENT_NAME": run["event"],
-            "GITHUB_EVENT_PATH": str(self.folder / "event.json"),
+            "GITHUB_EVENT_PATH": str(self.folder / "files/event.json"),
             "GITHUB_HEAD_REF": pull["head"]["ref"] if pull else "",
             "GITHUB_JOB": "prompt-eval",
-            "GITHUB_OUTPUT": str(self.folder / "output"),
+            "GITHUB_OUTPUT": str(self.folder / "files/output"),
             "GITHUB_REF": self.ref,
             "GITHUB_REF_NAME": self.ref.split("/", 2)[2],
             "GITHUB_REPOSITORY": REPOSITORY,
@@ -124,7 +127,7 @@ class Job:
             "GITHUB_RUN_NUMBER": str(run["run_number"]),
             "GITHUB_SERVER_URL": SERVER_URL,
             "GITHUB_SHA": self.sha,
-            "GITHUB_STEP_SUMMARY": str(self.folder / "summary"),
+            "GITHUB_STEP_SUMMARY": str(self.folder / "files/summary"),
             "GITHUB_WORKFLOW": run["name"],
             "GITHUB_WORKFLOW_REF": f"{REPOSITORY}/{run['path']}@{self.ref}",
             "GITHUB_WORKSPACE": str(self.workspace),
