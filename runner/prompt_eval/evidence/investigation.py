@@ -4,7 +4,7 @@ from collections.abc import Generator, Mapping, Sequence
 from itertools import islice
 
 from prompt_eval.evidence.bars import set_bars
-from prompt_eval.evidence.drops import looks_worse
+from prompt_eval.evidence.probes import looks_worse
 from prompt_eval.evidence.samples import Samples
 from prompt_eval.evidence.suite import SuiteInvestigation, at_face_value
 from prompt_eval.evidence.types import Draw, Findings, Inquiry, Pair

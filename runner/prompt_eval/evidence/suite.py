@@ -17,14 +17,16 @@ class SuiteInvestigation:
         self.samples = samples
         self._inquiry = inquiry
         self._suspects = Suspects(inquiry, samples, bars)
+        self._suspects_tried = False
         self._fixes = Fixes(samples)
         self._leads = [Lead(watch, samples, bars.watch) for watch in watches]
 
     def advance(self) -> dict[int, int]:
         """By case, how many more pairs to draw now; empty when the suite is done."""
         requests = [self._suspects.wanted()]
-        # Single cases come first: they are cheaper, and may settle the verdict.
-        if not requests[0]:
+        # The first look's suspects come first: they are cheaper, and may settle the verdict.
+        self._suspects_tried |= not requests[0]
+        if self._suspects_tried:
             requests += [lead.advance() for lead in self._leads if self._is_worth_following(lead)]
         if self._suspects.regressed():
             requests.append(self._fixes.wanted())
@@ -53,6 +55,7 @@ class SuiteInvestigation:
             gained={case: checks for case, checks in self.samples.gained.items() if case not in fixed},
             drops=tuple(lead.drop for lead in self._leads if lead.drop),
             unbiased=[tuple(range(self.samples.passes() + 1))] * len(self.samples.first),
+            undecided=self._suspects.undecided(),
             not_followed=tuple(first.as_drop(confirmed=False) for first in dropped if first.excess > 0),
         )
 

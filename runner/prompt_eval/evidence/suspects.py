@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from math import sqrt
+from math import cbrt
 
 from prompt_eval.evidence.bars import Bars
 from prompt_eval.evidence.samples import Checks, Samples, lost_checks
@@ -12,6 +12,8 @@ from prompt_eval.evidence.types import Inquiry, Pair
 # This many regressions are confirmed for the report's sake, even when fewer decide the verdict.
 LISTED = 10
 CRITICAL_FRESH_PAIRS = 4
+# Gained checks per case in a suite of ordinary noise, and the least doubt that a quieter one earns.
+USUAL_NOISE, MIN_DOUBT = 0.05, 0.5
 # A critical case is given up this much later than another.
 CRITICAL_DOUBT = 0.1
 # Each suspect that comes to nothing lets this many more be tried at once.
@@ -24,8 +26,7 @@ class Suspects:
         self._samples = samples
         self._bars = bars
         self._critical = [case for case, subject in enumerate(inquiry.subjects) if subject.critical]
-        # The more checks flip, the less one flip means.
-        self._doubt = max(1.0, sqrt(sum(map(len, samples.lost.values())) / LISTED))
+        self._doubt = _doubt(samples)
         self._trials = {case: self._open_trial(case) for case in samples.lost}
 
     def add(self, case: int, pairs: Sequence[Pair]) -> None:
@@ -58,6 +59,10 @@ class Suspects:
             for case, trial in sorted(self._trials.items())
             if not trial.confirmed and bool(trial.open) == still_open
         }
+
+    def undecided(self) -> dict[int, Checks]:
+        trials = sorted(self._trials.items())
+        return {case: t.undecided for case, t in trials if t.undecided and not t.confirmed}
 
     def _next_cases(self) -> list[int]:
         """The likeliest open cases: enough to fill the list and exceed each allowance, if they are real."""
@@ -95,3 +100,10 @@ class Suspects:
         bars = {check: self._bars.of_check(subject, lost, check) for check in range(len(subject.checks))}
         doubt = CRITICAL_DOUBT if subject.critical else self._doubt
         return Trial(self._samples.first[case], bars, self._samples.limit, doubt)
+
+
+def _doubt(samples: Samples) -> float:
+    """How little one loss means here. Noise gains as often as it loses, so the gains are its gauge."""
+    noise = (1 + sum(map(len, samples.gained.values()))) / (1 + len(samples.first))
+    balance = (2 + len(samples.gained)) / (2 + len(samples.lost))
+    return max(MIN_DOUBT, cbrt(balance * noise / USUAL_NOISE))

@@ -9,9 +9,9 @@ from math import exp, lgamma
 from typing import NamedTuple
 
 # The ways in which a check may have broken: (weight, baseline's pass chance, candidate's pass chance).
-BREAKS = ((0.5, 0.99, 0.01), (0.35, 0.98, 0.5), (0.15, 0.75, 0.02))
+BREAKS = ((0.4, 0.99, 0.01), (0.35, 0.99, 0.5), (0.25, 0.75, 0.01))
 # The guess about noise: an unchanged check's pass chance is Beta-distributed with this shape.
-NOISE_SHAPE = 1.0
+NOISE_SHAPE = 0.5
 
 
 class Tally(NamedTuple):
@@ -54,6 +54,7 @@ def promise(tally: Tally) -> float:
     return sum(weight * _likelihood(tally, p, q) for weight, p, q in BREAKS) / noise
 
 
+@cache
 def losses_needed(tally: Tally, bar: float) -> int:
     """The fewest further pairs that could lift the evidence to `bar`."""
     needed = 0

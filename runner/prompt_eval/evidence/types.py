@@ -1,7 +1,7 @@
 """What an investigation is given, what it asks for, and what it finds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -84,5 +84,7 @@ class Findings:
     # For each case, the indices of the pairs that were drawn for the whole set rather than for having
     # flipped. Every case has the same number of them. Only these may enter a reported rate.
     unbiased: Sequence[tuple[int, ...]]
+    # The part of `unconfirmed` that still looked broken when its supply of pairs ran out.
+    undecided: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
     # Measures that were past their tolerance at first look, and were left because the verdict was sure.
     not_followed: tuple[Drop, ...] = ()

@@ -1,0 +1,77 @@
+"""Looks for evidence that a measure got worse, in small samples of the most telling cases.
+
+Everything here only steers spending. None of it can cause a false alarm.
+"""
+
+from collections.abc import Sequence
+from heapq import nlargest
+from math import ceil, fsum, sqrt
+from statistics import fmean
+
+from prompt_eval.evidence.measures import means, worsenings
+from prompt_eval.evidence.samples import Samples
+from prompt_eval.evidence.types import Pair, Watch
+from prompt_eval.evidence.wager import Wager
+
+# A first look that falls this many standard errors short of the tolerance is still followed up.
+SLACK = 0.25
+# A probe is a share of the suite. A part of it goes to the cases that have looked worst.
+PROBE_SHARE, MIN_PROBE, WORST_SHARE = 0.25, 20, 0.1
+MAX_PROBES = 12
+# Probing goes on while the log evidence, with a head start from the first look, keeps above a line that
+# starts at FLOOR and rises by PACE or more a probe.
+FLOOR, PACE, MAX_HEAD_START = -1.1, 0.4, 3.0
+# One net flip is that case's business: it earns a probe only if the case's own trial shows something.
+LONE_FLIP_HEAD_START = -2.0
+
+
+def looks_worse(watch: Watch, first: Sequence[Pair]) -> bool:
+    """Whether the first look gives reason to follow the measure up."""
+    changes = worsenings(watch, first)
+    slack = SLACK * sqrt(fsum(change**2 for change in changes))
+    return fsum(changes) > slack and means(watch, first).excess > -slack / len(changes)
+
+
+class Probes:
+    def __init__(self, watch: Watch, samples: Samples, cases: Sequence[int]) -> None:
+        self._watch = watch
+        self._samples = samples
+        self._cases = cases
+        self._size = max(MIN_PROBE, ceil(PROBE_SHARE * len(cases)))
+        self._made = 0
+        changes = worsenings(watch, samples.first)
+        first_look = Wager(changes)
+        for change in changes:
+            first_look.settle(change)
+        lone_flip = not watch.is_cost and fsum(changes) == 1 and set(changes) <= {-1, 0, 1}
+        self._head_start = LONE_FLIP_HEAD_START if lone_flip else min(first_look.log_evidence, MAX_HEAD_START)
+        # A drop as large as the first look's shows quickly, so one that does not is left quickly.
+        self._pace = max(PACE, first_look.log_evidence * PROBE_SHARE / 3)
+
+    def are_lagging(self, log_evidence: float) -> bool:
+        return self._head_start + log_evidence < FLOOR + self._pace * self._made
+
+    def next(self, log_evidence: float, unsteady: set[int]) -> dict[int, int]:
+        """By case, how many more pairs to draw; empty when probing is over."""
+        if self._made >= MAX_PROBES or self.are_lagging(log_evidence):
+            return {}
+        # Evidence that is doing well gets two probes at once, to save a round.
+        probes = 2 if self._made and log_evidence > 1 else 1
+        self._made += probes
+        available = [case for case in self._cases if self._room(case)]
+        worst = nlargest(ceil(WORST_SHARE * self._size), available, key=self._mean_worsening)
+        wanted = {case: min(probes, self._room(case)) for case in worst if self._mean_worsening(case) > 0}
+        steady = [case for case in available if case not in unsteady]
+        others = [case for case in (steady if len(steady) >= MIN_PROBE else available) if case not in wanted]
+        others.sort(key=self._turn)
+        return wanted | dict.fromkeys(others[: probes * (self._size - len(wanted))], 1)
+
+    def _room(self, case: int) -> int:
+        return self._samples.limit - self._samples.depth(case)
+
+    def _mean_worsening(self, case: int) -> float:
+        return fmean(worsenings(self._watch, self._samples.history(case)))
+
+    def _turn(self, case: int) -> tuple[int, float]:
+        """Least sampled first. The golden ratio spreads a probe evenly over the file's categories."""
+        return self._samples.depth(case), case * 0.6180339887 % 1
