@@ -1,0 +1,110 @@
+"""What is said to a model and what comes back, whichever provider carries it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from prompt_eval.values import digest
+
+Role = Literal["system", "user", "assistant", "tool"]
+# `rejected`: the provider would not take the request, such as one that is too long.
+Finish = Literal["done", "truncated", "refused", "rejected"]
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, so perhaps not JSON
+
+
+class Message(NamedTuple):
+    role: Role
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str = ""
+    # The provider's own reasoning items, which it wants back beside the results of tool calls.
+    reasoning: tuple[Any, ...] = ()
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    strict: bool | None = None
+
+
+class OutputFormat(NamedTuple):
+    """Structured output. Without a schema it asks for any JSON object."""
+
+    schema: Mapping[str, Any] | None
+    name: str = "output"
+    strict: bool | None = None
+
+
+class Price(NamedTuple):
+    """Dollars per million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+
+
+class Endpoint(NamedTuple):
+    """Where calls go and which key goes with them. Empty means the provider's own."""
+
+    base_url: str | None = None
+    api_key_env: str | None = None
+    reply_path: str | None = None
+
+
+class Model(NamedTuple):
+    provider: str
+    name: str
+    endpoint: Endpoint = Endpoint()
+    api: str | None = None
+    timeout: float | None = None
+    price: Price | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.provider}:{self.name}"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Everything in a request but its messages."""
+
+    model: Model
+    params: Mapping[str, Any] = field(default_factory=dict)
+    tools: tuple[Tool, ...] = ()
+    output: OutputFormat | None = None
+    # How many leading messages all cases share: the part that is worth the provider's prompt cache.
+    shared_messages: int = 0
+
+    @cached_property
+    def digest(self) -> str:
+        # The order of a schema's properties is the order in which the model writes them, so it counts.
+        ordered = repr((self.tools, self.output))
+        return digest(self.model.id, self.model.api, self.params, ordered)
+
+
+class Request(NamedTuple):
+    setup: Setup
+    messages: tuple[Message, ...]
+
+
+class Reply(NamedTuple):
+    text: str
+    finish: Finish = "done"
+    detail: str = ""  # why it was refused or rejected
+    tool_calls: tuple[ToolCall, ...] = ()
+    reasoning: tuple[Any, ...] = ()
+    served_by: str = ""
+    input_tokens: int | None = None  # includes the cached ones
+    output_tokens: int | None = None
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    seconds: float = 0
+    cost: float | None = None

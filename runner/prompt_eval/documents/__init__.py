@@ -1,0 +1,1 @@
+"""Turns JSON, YAML and the like into plain values that remember where they were written."""

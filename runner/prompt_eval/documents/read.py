@@ -1,0 +1,77 @@
+"""Reads a data file by its extension."""
+
+import posixpath
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
+
+from prompt_eval.documents.json_values import parse_json
+from prompt_eval.documents.place import Keys, Place
+from prompt_eval.documents.yaml_values import parse_yaml
+from prompt_eval.errors import BadInput, ProblemList
+from prompt_eval.trees.tree import Tree
+
+
+class Document(NamedTuple):
+    value: Any
+    place: Place
+
+
+def extension(path: str) -> str:
+    return posixpath.splitext(path)[1].lower()
+
+
+def read_document(tree: Tree, path: str) -> Document:
+    reader = READERS.get(extension(path))
+    if not reader:
+        raise BadInput(path, f"this kind of file holds no data. Use one of: {', '.join(READERS)}.")
+    return reader(tree, path)
+
+
+def yaml_document(text: str, path: str) -> Document:
+    return Document(parse_yaml(text, path), _place_in(text, path))
+
+
+def _read_yaml(tree: Tree, path: str) -> Document:
+    return yaml_document(tree.text(path), path)
+
+
+def _read_json(tree: Tree, path: str) -> Document:
+    text = tree.text(path)
+    return Document(parse_json(text, path), _place_in(text, path))
+
+
+def _read_jsonl(tree: Tree, path: str) -> Document:
+    rows, numbers, problems = [], [], ProblemList()
+    for number, line in enumerate(tree.text(path).split("\n"), start=1):
+        if line.strip():
+            try:
+                rows.append(parse_json(line, path, number))
+                numbers.append(number)
+            except BadInput as problem:
+                problems.add(problem)
+    problems.raise_any()
+    return Document(rows, Place(path, lambda keys: numbers[int(keys[0])] if keys else None))
+
+
+def _place_in(text: str, path: str) -> Place:
+    @cache
+    def lines() -> dict[Keys, int]:
+        found: dict[Keys, int] = {}
+        with suppress(BadInput):  # the little JSON that is not YAML just has no lines past that point
+            parse_yaml(text, path, found)
+        return found
+
+    def line_of(keys: Keys) -> int | None:
+        return next((lines()[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in lines()), None)
+
+    return Place(path, line_of)
+
+
+READERS: dict[str, Callable[[Tree, str], Document]] = {
+    ".json": _read_json,
+    ".jsonl": _read_jsonl,
+    ".yaml": _read_yaml,
+    ".yml": _read_yaml,
+}

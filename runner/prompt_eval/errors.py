@@ -1,0 +1,56 @@
+"""The situations that stop a measurement. Each message says what is wrong, where, and what to do."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+SHOWN_PROBLEMS = 50
+
+
+class Problem(Exception):
+    """Something kept the prompt from being measured. The verdict is `error`."""
+
+
+class BadInput(Problem):
+    """A file, or a place in one, that cannot be used as it is."""
+
+    def __init__(self, place: object, message: str) -> None:
+        super().__init__(f"{place}: {message}")
+        self.message = message
+
+
+class MissingFile(BadInput):
+    pass
+
+
+class BrokenPrompt(BadInput):
+    """A prompt that cannot be parsed, or rendered for some case."""
+
+
+class ManyProblems(Problem):
+    def __init__(self, messages: Sequence[str]) -> None:
+        self.messages = messages
+        rest = len(messages) - SHOWN_PROBLEMS
+        more = [f"... and {rest} more"] if rest > 0 else []
+        super().__init__("\n".join([*messages[:SHOWN_PROBLEMS], *more]))
+
+
+class ProblemList:
+    """Gathers problems, so that one run names them all."""
+
+    def __init__(self) -> None:
+        self._messages: dict[str, None] = {}
+
+    def add(self, problem: Problem) -> None:
+        messages = problem.messages if isinstance(problem, ManyProblems) else [str(problem)]
+        self._messages.update(dict.fromkeys(messages))
+
+    @contextmanager
+    def collect(self) -> Iterator[None]:
+        try:
+            yield
+        except Problem as problem:
+            self.add(problem)
+
+    def raise_any(self) -> None:
+        if self._messages:
+            raise ManyProblems(list(self._messages))

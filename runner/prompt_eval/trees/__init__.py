@@ -1,0 +1,1 @@
+"""Reads a revision and the working tree through one interface."""

@@ -1,0 +1,27 @@
+"""What git says happened between the baseline and the candidate."""
+
+from dataclasses import dataclass
+
+from prompt_eval.trees.git import Git
+
+
+@dataclass(frozen=True)
+class History:
+    git: Git
+    base: str
+    head: str | None = None  # None is the working tree
+
+    def changed_under(self, folder: str) -> list[str]:
+        changed = self._diff("--name-only", "--no-renames", paths=(folder,))
+        if self.head is None:
+            changed += self.git.names("ls-files", "-z", "--others", "--exclude-standard", "--", folder)
+        return sorted(changed)
+
+    def new_name(self, path: str) -> str | None:
+        """Where a file went, if it was moved."""
+        fields = self._diff("--name-status", "--find-renames=30%", "--diff-filter=R")
+        return dict(zip(fields[1::3], fields[2::3], strict=True)).get(path)
+
+    def _diff(self, *options: str, paths: tuple[str, ...] = ()) -> list[str]:
+        commits = [self.base, self.head] if self.head else [self.base]
+        return self.git.names("diff", "-z", "--no-ext-diff", *options, *commits, "--", *paths)

@@ -1,0 +1,108 @@
+"""JSON values: how they are compared, named and fingerprinted."""
+
+import json
+import unicodedata
+from hashlib import blake2b
+from typing import Any, Self
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+class TypedFloat(float):
+    """A number that prints as it was typed, so that `1.10` reaches a prompt as 1.10."""
+
+    __slots__ = ("_typed",)
+    _typed: str
+
+    def __new__(cls, typed: str) -> Self:
+        number = super().__new__(cls, typed)
+        number._typed = str(typed)
+        return number
+
+    def __str__(self) -> str:
+        return self._typed
+
+
+def digest(*parts: object) -> str:
+    return blake2b(_canonical(parts).encode(), digest_size=16).hexdigest()
+
+
+def key_of(*parts: object) -> str:
+    """A digest short enough that a pull request's comment can hold thousands."""
+    return digest(*parts)[:16]
+
+
+def normal(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, str | TypedFloat):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def type_name(value: object) -> str:
+    """The JSON type, with its article."""
+    if is_number(value):
+        return "a number"
+    names = {str: "a string", bool: "a boolean", list: "a list", dict: "an object"}
+    return names.get(type(value), "null")
+
+
+def same(expected: Any, actual: Any, *, unordered: bool = False, tolerance: float = 0) -> bool:
+    """Equality in JSON's terms: 1 is 1.0, but neither "1" nor true."""
+    if is_number(expected):
+        return is_number(actual) and (expected == actual or _within(expected, actual, tolerance))
+    if type(expected) is not type(actual):
+        return False
+    if isinstance(expected, str):
+        return normal(expected) == normal(actual)
+
+    def alike(left: Any, right: Any) -> bool:
+        return same(left, right, unordered=unordered, tolerance=tolerance)
+
+    if isinstance(expected, dict):
+        found = {normal(key): value for key, value in actual.items()}
+        return len(expected) == len(found) and all(
+            normal(key) in found and alike(value, found[normal(key)]) for key, value in expected.items()
+        )
+    if isinstance(expected, list):
+        if len(expected) != len(actual):
+            return False
+        if unordered:
+            expected, actual = sorted(expected, key=_order), sorted(actual, key=_order)
+        return all(map(alike, expected, actual))
+    return bool(expected == actual)
+
+
+def _within(expected: float, actual: float, tolerance: float) -> bool:
+    # The slack keeps 1.01 within 0.01 of 1, which binary fractions would not.
+    slack = tolerance * (1 + 1e-9)
+    return tolerance > 0 and expected - slack <= actual <= expected + slack
+
+
+def _order(value: Any) -> tuple[str, Any]:
+    """A sort key under which equal values meet."""
+    if isinstance(value, dict):
+        return "object", sorted((normal(key), _order(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return "list", sorted(map(_order, value))
+    return type_name(value), normal(value) if isinstance(value, str) else value or 0
+
+
+def share(value: object, most: float = 1) -> float:
+    """A share written as `5%` or as `0.05`."""
+    text = str(value).strip()
+    try:
+        number = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        number = -1
+    # A bare `3` could mean 3% or 300%.
+    if not 0 <= number <= (most if text.endswith("%") else 1):
+        raise ValueError(f"write a share from 0% to {most:.0%}, such as `5%`.")
+    return number
