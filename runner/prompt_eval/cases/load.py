@@ -1,0 +1,39 @@
+"""Builds a suite's cases from the rows of its files, and names every fault at once."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from prompt_eval import limits
+from prompt_eval.cases.case_checks import CaseChecks
+from prompt_eval.cases.row import read_case
+from prompt_eval.cases.types import Case
+from prompt_eval.checks.types import Source
+from prompt_eval.documents.read import Document
+from prompt_eval.errors import BadInput, Problem, ProblemList
+from prompt_eval.phrases import quote
+
+
+def build_cases(rows: Iterable[Document], source: Source, checks: CaseChecks) -> list[Case]:
+    cases: dict[str, Case] = {}
+    repeats: dict[str, int] = {}
+    problems = ProblemList()
+    for number, (row, place) in enumerate(rows, start=1):
+        if number > limits.CASES:
+            raise BadInput(place.path, f"a suite holds at most {limits.CASES:,} cases. Split it.")
+        try:
+            case = read_case(row, source._replace(place=place), checks)
+        except Problem as problem:
+            problems.add(problem)
+            continue
+        if case.id in cases and row.get("id") is not None:
+            first = cases[case.id].place
+            problems.add(
+                BadInput(place.at("id"), f"the id {quote(case.id)} is taken by {first}. Rename one.")
+            )
+            continue
+        if case.id in cases:  # the same inputs again, perhaps with other checks
+            repeats[case.id] = repeats.get(case.id, 1) + 1
+            case = replace(case, id=f"{case.id}-{repeats[case.id]}")
+        cases[case.id] = case
+    problems.raise_any()
+    return list(cases.values())

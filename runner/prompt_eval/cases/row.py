@@ -1,0 +1,139 @@
+"""Turns one row of a golden set, written with our own keys, into a case."""
+
+from typing import Any
+
+from prompt_eval.cases.case_checks import CHECK_KEYS, OWN_KEYS, CaseChecks
+from prompt_eval.cases.shorthands import SHORTHANDS
+from prompt_eval.cases.types import Case
+from prompt_eval.checks.arguments import listed
+from prompt_eval.checks.judged import context_of
+from prompt_eval.checks.types import Source
+from prompt_eval.conversation import Message, Role
+from prompt_eval.documents.place import Place
+from prompt_eval.documents.references import resolve
+from prompt_eval.errors import BadInput
+from prompt_eval.phrases import unknown
+from prompt_eval.values import as_text, digest, normal
+
+ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+TURN_KEYS = {"input", "user", "checks", *SHORTHANDS, *CHECK_KEYS}
+TRUTH = {
+    "true": True,
+    "yes": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "0": False,
+    "none": False,
+    "": False,
+}
+
+
+def read_case(row: Any, source: Source, checks: CaseChecks) -> Case:
+    place = source.place
+    if not isinstance(row, dict):
+        raise BadInput(place, "a case is a mapping, such as `{input: ..., expected: ...}`.")
+    if row.get("expected") is not None:
+        row = row | {"expected": resolve(row["expected"], source.tree, place.at("expected"))}
+    values = {key: value for key, value in row.items() if checks.is_variable(key)} | _mapping(
+        row, "vars", place
+    )
+    values = {key: resolve(value, source.tree, place.at(key)) for key, value in values.items()}
+    history = _history(values, place)
+    turns = _turns(row, place)
+    said = [as_text(turn["input"]) for turn, _ in turns]
+    # A case's own `input` opens the dialogue. Without one, the first turn does.
+    first_turn = 1 if "input" in values or history else 0
+    if said and not first_turn:
+        values["input"] = said.pop(0)
+
+    source = source._replace(values=values, expected=row.get("expected"))
+    found = [*checks.of_suite(row, source), *checks.of_row(row, source)]
+    for number, (turn, where) in enumerate(turns, start=first_turn):
+        found += checks.of_row(turn, source._replace(place=where, expected=turn.get("expected")), number)
+    if not found:
+        raise BadInput(place, "this case has no check. Add `expected`, `must_include` or `checks`.")
+
+    bug_reference = _label(row, "bug_reference")
+    results = _mapping(row, "tool_results", place)
+    return Case(
+        id=_label(row, "id") or f"case-{digest(values, history, said)[:8]}",
+        place=place,
+        values=values,
+        checks=tuple({check.identity: check for check in found}.values()),
+        category=_label(row, "category"),
+        critical=_is_critical(row, place) or bool(bug_reference),
+        bug_reference=bug_reference,
+        history=history,
+        followups=tuple(said),
+        tool_results={name: resolve(result, source.tree, place) for name, result in results.items()} or None,
+        context_lacks_answer=_context_lacks_answer(row, values),
+    )
+
+
+def _context_lacks_answer(row: dict[str, Any], values: dict[str, Any]) -> bool:
+    context = context_of(values)
+    if not context:
+        return False
+    wanted = [each for each in (row.get("expected"), *listed(row.get("must_include"))) if each is not None]
+    terms = [as_text(each) for each in wanted if not isinstance(each, dict | list | bool)]
+    return any(normal(term.strip().casefold()) not in normal(context.casefold()) for term in terms)
+
+
+def _label(row: dict[str, Any], key: str) -> str:
+    return "" if row.get(key) is None else as_text(row[key]).strip()
+
+
+def _mapping(row: dict[str, Any], key: str, place: Place) -> dict[str, Any]:
+    value = row.get(key) or {}
+    if not isinstance(value, dict):
+        raise BadInput(place.at(key), f"`{key}` is a mapping of names to values.")
+    return value
+
+
+def _is_critical(row: dict[str, Any], place: Place) -> bool:
+    word = _label(row, "critical").lower()
+    if word not in TRUTH:
+        raise BadInput(place.at("critical"), "`critical` is `true` or `false`.")
+    return TRUTH[word]
+
+
+def _history(values: dict[str, Any], place: Place) -> tuple[Message, ...]:
+    """Takes an `input` that is a list of chat messages out of the variables."""
+    written = values.get("input")
+    if not written or not isinstance(written, list):
+        return ()
+    if not all(isinstance(each, dict) and each.keys() >= {"role", "content"} for each in written):
+        return ()
+    for index, message in enumerate(written):
+        if str(message["role"]).lower() not in ROLES:
+            raise BadInput(place.at("input", index), unknown("role", str(message["role"]), ROLES))
+        if isinstance(message["content"], list | dict):
+            raise BadInput(
+                place.at("input", index), "only text messages are supported. Make `content` a string."
+            )
+    del values["input"]
+    return tuple(Message(ROLES[each["role"].lower()], as_text(each["content"])) for each in written)
+
+
+def _turns(row: dict[str, Any], place: Place) -> list[tuple[dict[str, Any], Place]]:
+    written = row.get("turns") or []
+    if not isinstance(written, list):
+        raise BadInput(place.at("turns"), "`turns` is a list of the user's messages.")
+    turns = []
+    for index, each in enumerate(written):
+        where = place.at("turns", index)
+        turn = dict(each) if isinstance(each, dict) else {"input": each}
+        if "role" in turn:
+            advice = (
+                "Write `input: ...`; the model writes the replies. Fixed messages go in the case's `input`."
+            )
+            raise BadInput(where, f"a turn has no `role`. {advice}")
+        for key in turn.keys() - TURN_KEYS:
+            known = TURN_KEYS if key not in OWN_KEYS else ("input", "checks", *SHORTHANDS)
+            raise BadInput(where.at(key), unknown("key of a turn,", key, known))
+        turn.setdefault("input", turn.pop("user", None))
+        if turn["input"] is None:
+            raise BadInput(where, "a turn needs `input`: what the user says.")
+        turns.append((turn, where))
+    return turns

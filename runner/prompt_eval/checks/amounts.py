@@ -1,0 +1,42 @@
+"""Checks that bound something countable: length, tokens, time and money."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from prompt_eval.checks.arguments import amount
+from prompt_eval.checks.types import Answer, Built, CannotCheck, Miss, Options, Source
+from prompt_eval.values import normal
+
+
+class Measure(NamedTuple):
+    unit: str
+    of: Callable[[Answer], float | None]
+    if_unknown: str = ""
+
+    def at_most(self, value: Any, options: Options, source: Source) -> Built:
+        return self._bound(amount(value), is_upper=True)
+
+    def at_least(self, value: Any, options: Options, source: Source) -> Built:
+        return self._bound(amount(value), is_upper=False)
+
+    def _bound(self, limit: float, is_upper: bool) -> Built:
+        side, fault = ("at most", "too many") if is_upper else ("at least", "too few")
+
+        def test(answer: Answer) -> Miss | None:
+            found = self.of(answer)
+            if found is None:
+                raise CannotCheck(self.if_unknown)
+            if found <= limit if is_upper else found >= limit:
+                return None
+            return Miss(f"{found:g} {self.unit}, expected {side} {limit:g}", f"{fault} {self.unit}")
+
+        return Built(f"takes {side} {limit:g} {self.unit}", test)
+
+
+WORDS = Measure("words", lambda answer: len(answer.text.split()))
+CHARACTERS = Measure("characters", lambda answer: len(normal(answer.text.strip())))
+TOKENS = Measure(
+    "output tokens", lambda answer: answer.output_tokens, "the provider reports no token counts."
+)
+SECONDS = Measure("seconds", lambda answer: answer.seconds, "the reply's latency is not known.")
+DOLLARS = Measure("dollars", lambda answer: answer.cost, "the model's price is not known. Set `model.price`.")

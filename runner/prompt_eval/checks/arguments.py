@@ -1,0 +1,45 @@
+"""Validates the values that checks are given."""
+
+from typing import Any
+
+from prompt_eval.checks.types import Options
+from prompt_eval.values import as_text, is_number, normal, share
+
+
+def term(value: Any) -> str:
+    if isinstance(value, list | dict):
+        raise ValueError("it takes one piece of text. Put the text in quotes.")
+    if value is None or not as_text(value).strip():
+        raise ValueError("an empty term matches every reply. Give some text, or remove the check.")
+    return normal(as_text(value))
+
+
+def terms(value: Any) -> list[str]:
+    if value == []:
+        raise ValueError("the list is empty. Give some terms, or remove the check.")
+    return [term(item) for item in listed(value)]
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def amount(value: Any) -> float:
+    if not is_number(value) or value < 0:
+        raise ValueError("it takes a number that is not negative, written without quotes or a unit.")
+    return float(value)
+
+
+def flag(options: Options, name: str, default: bool = False) -> bool:
+    value = options.get(name, default)
+    if not isinstance(value, bool):
+        raise ValueError(f"`{name}` takes `true` or `false`.")
+    return value
+
+
+def tolerance(options: Options, expected: Any) -> float:
+    """The `tolerance` option as a distance: it is either one already, or a share of the expected number."""
+    value = options.get("tolerance", 0)
+    if isinstance(value, str) and value.endswith("%"):
+        return share(value) * abs(expected) if is_number(expected) else 0
+    return amount(value)

@@ -1,0 +1,28 @@
+"""Regular expressions that cannot hang a run."""
+
+from typing import TYPE_CHECKING
+
+from prompt_eval import limits
+from prompt_eval.checks.types import CannotCheck
+from prompt_eval.phrases import quote
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+
+def compile_pattern(pattern: str, ignore_case: bool = False) -> "Pattern[str]":
+    import regex
+
+    try:
+        return regex.compile(pattern, regex.IGNORECASE if ignore_case else 0)
+    except (regex.error, RecursionError) as error:
+        raise ValueError(f"{quote(pattern)} is not a valid regular expression: {error}.") from None
+
+
+def search(pattern: "Pattern[str]", text: str) -> bool:
+    try:
+        return pattern.search(text, timeout=limits.REGEX_SECONDS) is not None
+    except TimeoutError:
+        raise CannotCheck(
+            f"{quote(pattern.pattern)} ran for over {limits.REGEX_SECONDS} s. Remove its nested repeats."
+        ) from None

@@ -1,0 +1,108 @@
+"""JSON Schema validation that stays inside the repository and inside a time bound."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from prompt_eval.checks.patterns import compile_pattern, search
+from prompt_eval.checks.types import CannotCheck, Miss
+from prompt_eval.documents.read import read_document
+from prompt_eval.phrases import quote
+from prompt_eval.trees.tree import Tree
+from prompt_eval.values import digest
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+
+# Checking a schema takes milliseconds, and a golden set may repeat one in every case.
+_checked: set[str] = set()
+
+
+def compile_schema(schema: Any, tree: Tree | None = None, path: str = "") -> tuple["Validator", list[Any]]:
+    """A validator, and every document that it rests on. `$ref` may name files beside `path`."""
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    def resource(document: Any) -> Any:
+        _check(document)
+        return DRAFT202012.detect(document).create_resource(document)
+
+    # An empty registry never fetches a URL. Every file is read now, so a bad `$ref` costs no call.
+    registry: Any = Registry().with_resource(f"/{path}", resource(schema))
+    documents = {path: schema}
+    pending = [path]
+    while pending:
+        current = pending.pop()
+        for reference in _references(documents[current]):
+            file = reference.partition("#")[0]
+            if file and ":" not in file and tree:
+                found = tree.locate(f"./{file}", current)
+                if found not in documents:
+                    documents[found] = read_document(tree, found).value
+                    registry = registry.with_resource(f"/{found}", resource(documents[found]))
+                    pending.append(found)
+            try:
+                registry.resolver(f"/{current}").lookup(reference)
+            except Unresolvable:
+                advice = "Refer to a part of the schema, or to a file in the repository."
+                raise ValueError(f"`$ref` {quote(reference)} leads nowhere. {advice}") from None
+    validator = _bounded(_dialect(schema))({"$ref": f"/{path}"}, registry=registry)
+    return validator, list(documents.values())
+
+
+def violation(validator: "Validator", value: Any) -> Miss | None:
+    from jsonschema.exceptions import best_match
+    from referencing.exceptions import Unresolvable
+
+    try:
+        error = best_match(validator.iter_errors(value))
+    except (RecursionError, Unresolvable) as failure:
+        raise CannotCheck(f"the schema's references cannot be followed: {quote(failure)}") from None
+    if error is None:
+        return None
+    where = quote(".".join(map(str, error.absolute_path))) if error.absolute_path else "the value"
+    return Miss(
+        f"{where} breaks the schema: {quote(error.message, 120)}", f"`{error.validator}` of the schema fails"
+    )
+
+
+def _dialect(schema: Any) -> Any:
+    from jsonschema.validators import Draft202012Validator, validator_for
+
+    return validator_for(schema, default=Draft202012Validator)
+
+
+def _check(schema: Any) -> None:
+    from jsonschema import SchemaError
+
+    if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("a JSON Schema is a mapping, such as `{type: object}`, or the path of a file.")
+    if (key := digest(schema)) not in _checked:
+        try:
+            _dialect(schema).check_schema(schema)
+        except SchemaError as error:
+            where = ".".join(map(str, error.absolute_path))
+            raise ValueError(f"the JSON Schema is not valid at {quote(where)}: {error.message}.") from None
+        _checked.add(key)
+
+
+@cache
+def _bounded(dialect: Any) -> Any:
+    from jsonschema import ValidationError, validators
+
+    def pattern(validator: Any, expression: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
+        if isinstance(instance, str) and not search(compile_pattern(expression), instance):
+            yield ValidationError(f"{instance!r} does not match {expression!r}")
+
+    return validators.extend(dialect, {"pattern": pattern})  # type: ignore[no-untyped-call]
+
+
+def _references(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        if isinstance(value.get("$ref"), str):
+            yield value["$ref"]
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _references(item)

@@ -1,0 +1,47 @@
+"""Checks on the shape of a JSON reply."""
+
+from typing import Any
+
+from prompt_eval.checks.schemas import compile_schema, violation
+from prompt_eval.checks.types import Answer, Built, Miss, Options, Source
+from prompt_eval.documents.read import read_document
+from prompt_eval.documents.references import locate
+from prompt_eval.phrases import quote
+
+
+def not_json(answer: Answer, final: bool = False) -> Miss:
+    return Miss(f"not JSON: the reply starts {quote(answer.text, 40)}", "the reply is not JSON", final)
+
+
+def is_json(value: Any, options: Options, source: Source) -> Built:
+    if value not in (None, "strict", "lenient"):
+        raise ValueError("it takes `strict` or `lenient`. For a schema, use `json_schema`.")
+    lenient = source.lenient_json if value is None else value == "lenient"
+
+    def test(answer: Answer) -> Miss | None:
+        if answer.json is None:
+            return not_json(answer)
+        if lenient or answer.json.is_whole_reply:
+            return None
+        if answer.text.lstrip().startswith("```"):
+            return Miss("not JSON: it stands in a code fence", "the JSON is in a code fence")
+        if answer.text.lstrip().startswith(("{", "[")):
+            return Miss(f"not JSON: the reply ends {quote(answer.text[-40:])}", "text surrounds the JSON")
+        return not_json(answer)._replace(summary="text surrounds the JSON")
+
+    return Built("holds JSON" if lenient else "is JSON", test, lenient)
+
+
+def json_schema(value: Any, options: Options, source: Source) -> Built:
+    schema, path = value, source.place.path
+    if isinstance(value, str):
+        path = locate(value, source.tree, source.place)
+        schema = read_document(source.tree, path).value
+    validator, documents = compile_schema(schema, source.tree, path)
+
+    def test(answer: Answer) -> Miss | None:
+        if answer.json is None:
+            return not_json(answer, final=True)
+        return violation(validator, answer.json.value)
+
+    return Built("fits the schema", test, documents)

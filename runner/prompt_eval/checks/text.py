@@ -1,0 +1,102 @@
+"""Checks on the wording of a reply."""
+
+from collections.abc import Callable
+from typing import Any
+
+from prompt_eval.checks.arguments import flag, term, terms
+from prompt_eval.checks.patterns import compile_pattern, search
+from prompt_eval.checks.types import Answer, Built, Miss, Options, Source
+from prompt_eval.phrases import percent, quote, some
+from prompt_eval.values import as_text, normal, share
+
+DEFAULT_SIMILARITY = 0.8
+
+
+def folder(options: Options) -> Callable[[str], str]:
+    """Brings text to the form in which it is compared."""
+    return (lambda text: normal(text.casefold())) if flag(options, "ignore_case") else normal
+
+
+def contains_all(value: Any, options: Options, source: Source) -> Built:
+    fold, wanted = folder(options), terms(value)
+
+    def test(answer: Answer) -> Miss | None:
+        said = fold(answer.said)
+        missing = [each for each in wanted if fold(each) not in said]
+        return Miss(f"the reply lacks {some(missing)}", "a required term is missing") if missing else None
+
+    return Built(f"contains {some(wanted)}", test)
+
+
+def contains_any(value: Any, options: Options, source: Source) -> Built:
+    fold, wanted = folder(options), terms(value)
+
+    def test(answer: Answer) -> Miss | None:
+        said = fold(answer.said)
+        if any(fold(each) in said for each in wanted):
+            return None
+        return Miss(f"the reply has none of {some(wanted)}", "a required term is missing")
+
+    return Built(f"contains one of {some(wanted)}", test)
+
+
+def starts_with(value: Any, options: Options, source: Source) -> Built:
+    fold, wanted = folder(options), terms(value)
+
+    def test(answer: Answer) -> Miss | None:
+        if fold(answer.text.strip()).startswith(tuple(map(fold, wanted))):
+            return None
+        return Miss(f"expected the start {some(wanted)}, got {quote(answer.text, 40)}", "the start is wrong")
+
+    return Built(f"starts with {some(wanted)}", test)
+
+
+def ends_with(value: Any, options: Options, source: Source) -> Built:
+    fold, wanted = folder(options), terms(value)
+
+    def test(answer: Answer) -> Miss | None:
+        text = answer.text.strip()
+        if fold(text).endswith(tuple(map(fold, wanted))):
+            return None
+        return Miss(f"expected the end {some(wanted)}, got {quote(text[-40:])}", "the end is wrong")
+
+    return Built(f"ends with {some(wanted)}", test)
+
+
+def one_of(value: Any, options: Options, source: Source) -> Built:
+    fold, choices = folder(options), terms(value)
+    allowed = {fold(choice.strip()) for choice in choices}
+
+    def test(answer: Answer) -> Miss | None:
+        if fold(answer.text.strip()) in allowed:
+            return None
+        return Miss(f"expected one of {some(choices)}, got {quote(answer.text)}", "not an allowed answer")
+
+    return Built(f"is one of {some(choices)}", test)
+
+
+def regex(value: Any, options: Options, source: Source) -> Built:
+    pattern = compile_pattern(term(value), flag(options, "ignore_case"))
+
+    def test(answer: Answer) -> Miss | None:
+        if search(pattern, normal(answer.text.strip())):
+            return None
+        return Miss(f"{quote(answer.text)} does not match {quote(value)}", "the pattern does not match")
+
+    return Built(f"matches {quote(value)}", test)
+
+
+def similar(value: Any, options: Options, source: Source) -> Built:
+    from rapidfuzz.distance import Levenshtein
+
+    fold = folder(options)
+    wanted, threshold = fold(term(value).strip()), share(options.get("threshold", DEFAULT_SIMILARITY))
+
+    def test(answer: Answer) -> Miss | None:
+        similarity = Levenshtein.normalized_similarity(wanted, fold(answer.text.strip()))
+        if round(similarity, 9) >= threshold:
+            return None
+        reason = f"{quote(answer.text)} is {percent(similarity)} like {quote(value)}"
+        return Miss(f"{reason}, under {percent(threshold)}", "too far from the expected text")
+
+    return Built(f"is like {quote(as_text(value))}", test)

@@ -1,0 +1,92 @@
+"""Checks on the tools that the model calls."""
+
+from typing import Any
+
+from prompt_eval.checks.arguments import flag, term, terms, tolerance
+from prompt_eval.checks.fields import leaves, look_up, mismatch
+from prompt_eval.checks.reply_json import parse_whole
+from prompt_eval.checks.schemas import compile_schema, violation
+from prompt_eval.checks.types import Answer, Built, CannotCheck, Miss, Options, Source
+from prompt_eval.conversation import ToolCall
+from prompt_eval.phrases import quote, quote_json, some
+
+
+def tool_called(value: Any, options: Options, source: Source) -> Built:
+    name, arguments = term(value), options.get("arguments", {})
+    if not isinstance(arguments, dict):
+        raise ValueError("`arguments` takes a mapping, such as `{city: Paris}`.")
+    flag(options, "unordered"), tolerance(options, 0)  # refuse bad options before any call
+
+    def wrong_argument(call: ToolCall) -> Miss | None:
+        given = parse_whole(call.arguments or "{}")
+        if given is None:
+            return _unreadable(call) if arguments else None
+        for path, expected in leaves(arguments):
+            if miss := mismatch(path, expected, look_up(given.value, path), options):
+                return Miss(f"in the call of {quote(name)}, {miss.reason}", f"the argument {miss.summary}")
+        return None
+
+    def test(answer: Answer) -> Miss | None:
+        misses = [wrong_argument(call) for call in answer.tool_calls if call.name == name]
+        if not misses:
+            return Miss(
+                f"expected a call of {quote(name)}, got {_calls(answer)}", f"{quote(name)} is not called"
+            )
+        return None if None in misses else misses[0]
+
+    return Built(f"calls {quote(name)}" + (f" with {quote_json(arguments)}" if arguments else ""), test)
+
+
+def tool_sequence(value: Any, options: Options, source: Source) -> Built:
+    names = terms(value)
+
+    def test(answer: Answer) -> Miss | None:
+        if [call.name for call in answer.tool_calls] == names:
+            return None
+        return Miss(
+            f"expected the calls {some(names)}, got {_calls(answer)}", "the calls are not the expected ones"
+        )
+
+    return Built(f"calls {some(names)}, in that order", test)
+
+
+def no_tool_call(value: Any, options: Options, source: Source) -> Built:
+    def test(answer: Answer) -> Miss | None:
+        if not answer.tool_calls:
+            return None
+        return Miss(f"expected no tool call, got {_calls(answer)}", "a tool is called where none is due")
+
+    return Built("calls no tool", test)
+
+
+def valid_tool_calls(value: Any, options: Options, source: Source) -> Built:
+    def test(answer: Answer) -> Miss | None:
+        schemas = {tool.name: tool.parameters for tool in answer.tools}
+        for call in answer.tool_calls:
+            if call.name not in schemas:
+                return Miss(
+                    f"it calls {quote(call.name)}, which is not on offer", "an unknown tool is called"
+                )
+            given = parse_whole(call.arguments or "{}")
+            if given is None:
+                return _unreadable(call)
+            try:
+                validator, _ = compile_schema(schemas[call.name])
+            except ValueError as error:
+                raise CannotCheck(f"the parameters of {quote(call.name)}: {error}") from None
+            if miss := violation(validator, given.value):
+                return Miss(
+                    f"in the call of {quote(call.name)}, {miss.reason}", "arguments break their schema"
+                )
+        return None
+
+    return Built("calls tools as their schemas ask", test)
+
+
+def _calls(answer: Answer) -> str:
+    return some(call.name for call in answer.tool_calls) or "no call"
+
+
+def _unreadable(call: ToolCall) -> Miss:
+    reason = f"the arguments of {quote(call.name)} are not JSON: {quote(call.arguments)}"
+    return Miss(reason, "arguments are not JSON", final=True)

@@ -1,0 +1,1 @@
+"""Reads prompt files and renders them into messages."""

@@ -1,0 +1,94 @@
+"""The keys of `prompt-eval.yml`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
+
+from prompt_eval.checks.arguments import listed
+from prompt_eval.checks.types import DIMENSIONS
+from prompt_eval.phrases import unknown
+from prompt_eval.prompts.types import Syntax
+from prompt_eval.suites.models import Api, JudgeSettings, ModelSettings, Params, spell_out
+from prompt_eval.suites.policy import Policy
+from prompt_eval.suites.strict import Section
+
+
+class Truncation(Section):
+    max_items: PositiveInt | None = Field(default=None, description="How many items of a list are kept.")
+    max_words: PositiveInt | None = Field(default=None, description="How many words of a text are kept.")
+    max_chars: PositiveInt | None = Field(default=None, description="How many characters of a text are kept.")
+    keep: Literal["start", "end"] = Field(default="start", description="Which part is kept.")
+
+
+class Budget(Section):
+    calls: PositiveInt | None = Field(default=None, description="The most model calls of one run.")
+    dollars: PositiveFloat | None = Field(default=None, description="The most dollars of one run.")
+
+
+class TwoFiles(Section):
+    system: str | None = Field(default=None, description="The file of the system message.")
+    user: str = Field(description="The file of the user message.")
+
+
+def _check_weights(weights: dict[str, float]) -> dict[str, float]:
+    for name in weights.keys() - set(DIMENSIONS):
+        raise ValueError(unknown("dimension", name, DIMENSIONS))
+    return weights
+
+
+def _as_two_files(written: Any) -> Any:
+    if isinstance(written, list):
+        raise ValueError("give one file or one pattern of versions. Several prompts are several suites.")
+    return {"user": written} if isinstance(written, str) else written
+
+
+class Settings(Section):
+    """The keys that stand at the top of the file, and that a suite may override."""
+
+    model: Annotated[ModelSettings | None, BeforeValidator(spell_out, str | ModelSettings)] = Field(
+        default=None, description="The model under test, as `provider:id`."
+    )
+    judge: Annotated[JudgeSettings | None, BeforeValidator(spell_out, str | JudgeSettings)] = Field(
+        default=None, description="The model that scores judged checks."
+    )
+    api: Api | None = Field(default=None, description="Which of OpenAI's protocols to speak.")
+    params: Params = Field(default={}, description="Decoding parameters. Nothing else is sent.")
+    gate: Policy = Field(default_factory=Policy, description="What blocks a pull request.")
+    syntax: Syntax | None = Field(
+        default=None, description="How the prompt writes its variables. Default: `jinja`."
+    )
+    json_mode: Literal["strict", "lenient"] = Field(
+        default="strict", alias="json", description="`lenient` allows prose or a fence around a JSON reply."
+    )
+    checks: Annotated[list[Any], BeforeValidator(listed, Any)] = Field(
+        default=[], description="Checks for every case."
+    )
+    rubric: Any = Field(default=None, description="A rubric for every case that has none of its own.")
+    pairwise: bool | str = Field(
+        default=False, description="Have the judge compare both answers, by these criteria."
+    )
+    weights: Annotated[dict[str, PositiveFloat], AfterValidator(_check_weights)] = Field(
+        default={}, description="The weight of each dimension in one overall score."
+    )
+    vars: dict[str, Any] = Field(
+        default={}, description="Variables for every case, such as few-shot examples."
+    )
+    truncate: dict[str, Truncation] = Field(default={}, description="How production shortens each variable.")
+    tools: Any = Field(default=None, description="Tool definitions, or the path of a file with them.")
+    output_schema: Any = Field(
+        default=None, description="A JSON Schema for structured output, or the path of one."
+    )
+
+
+class SuiteSettings(Settings):
+    prompt: Annotated[TwoFiles, BeforeValidator(_as_two_files, str | TwoFiles)] = Field(
+        description="One file, a pattern of versions, or `{system, user}`."
+    )
+    cases: Annotated[list[str], BeforeValidator(listed, str | list[str])] = Field(
+        default=[], description="The golden set: files or patterns."
+    )
+
+
+class Config(Settings):
+    budget: Budget = Field(default_factory=Budget, description="Caps that end a run in `error`.")
+    suites: dict[str, SuiteSettings] | None = Field(default=None, description="The suites, by name.")

@@ -1,0 +1,57 @@
+"""A suite's golden set: its files, and the cases in them."""
+
+from collections.abc import Callable, Iterator, Set
+
+from prompt_eval.cases.case_checks import CaseChecks
+from prompt_eval.cases.load import build_cases
+from prompt_eval.cases.rows import read_rows, rows_of
+from prompt_eval.cases.types import Case
+from prompt_eval.checks.types import Source
+from prompt_eval.documents.read import Document
+from prompt_eval.errors import BadInput, MissingFile, ProblemList
+from prompt_eval.suites.project import Suite
+from prompt_eval.trees.tree import Tree
+
+MayRun = Callable[[str, str], bool] | None
+
+
+def case_files(suite: Suite, tree: Tree) -> list[str]:
+    found: dict[str, None] = {}
+    for index, pattern in enumerate(suite.case_files):
+        paths = tree.glob(pattern)
+        if not paths:
+            raise MissingFile(
+                suite.place.at("cases", index), f"no file matches `{pattern}`. Correct the path."
+            )
+        found |= dict.fromkeys(paths)
+    return list(found)
+
+
+def load_cases(
+    suite: Suite, tree: Tree, prompt_uses: Set[str], embedded: Document | None, may_run: MayRun = None
+) -> list[Case]:
+    """`embedded` is the golden set inside the prompt's own file, if it has one."""
+    settings, problems = suite.settings, ProblemList()
+
+    def rows() -> Iterator[Document]:
+        if embedded:
+            yield from rows_of(embedded)
+        for path in case_files(suite, tree):
+            with problems.collect():
+                yield from read_rows(tree, path)
+
+    # Comparing two answers is a test in itself, so then a case needs no other.
+    implied = [Document("answered", suite.place)] if settings.pairwise else []
+    rubric = Document({"rubric": settings.rubric}, suite.place.at("rubric")) if settings.rubric else None
+    checks = CaseChecks([*suite.checks, *implied], rubric, prompt_uses)
+    source = Source(tree, suite.place, settings.json_mode == "lenient", may_run=may_run)
+    cases = []
+    with problems.collect():
+        cases = build_cases(rows(), source, checks)
+    problems.raise_any()
+    if not cases:
+        where = suite.case_files[0] if suite.case_files else suite.place
+        raise BadInput(
+            where, f"the suite `{suite.name}` has no cases. Add some to the files under its `cases`."
+        )
+    return cases

@@ -1,0 +1,32 @@
+"""A suite's judge, with the files that it rests on."""
+
+import posixpath
+from dataclasses import dataclass, field
+
+from prompt_eval.conversation import Setup
+from prompt_eval.suites.config import Settings
+from prompt_eval.trees.tree import Tree
+
+
+@dataclass(frozen=True)
+class Judge:
+    setup: Setup
+    # Paths from the tree's root. Two judges are equal if these files say the same, wherever they are.
+    tree: Tree = field(compare=False)
+    template_path: str | None = field(compare=False)
+    labels_path: str | None = field(compare=False)
+    template: str | None = None
+
+
+def load_judge(settings: Settings, tree: Tree, config_path: str) -> Judge | None:
+    if settings.judge is None:
+        return None
+    template, labels = (
+        written
+        and posixpath.normpath(
+            posixpath.join(posixpath.dirname(config_path), written.removeprefix("file://"))
+        )
+        for written in (settings.judge.template, settings.judge.labels)
+    )
+    setup = Setup(settings.judge.to_model(settings.api), settings.judge.params)
+    return Judge(setup, tree, template, labels, tree.text(template) if template else None)

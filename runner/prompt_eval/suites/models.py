@@ -1,0 +1,104 @@
+"""The `model` and `judge` settings."""
+
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+
+from prompt_eval.conversation import Endpoint, Model, Price
+from prompt_eval.phrases import quote
+from prompt_eval.suites.strict import Section
+
+PROVIDERS = ("openai", "anthropic", "local", "http")
+Api = Literal["responses", "chat"]
+# A request's own parts, which the suite decides.
+NOT_PARAMS = {"model", "messages", "input", "system", "instructions", "stream", "n", "tools"}
+
+
+def _check_params(params: dict[str, Any]) -> dict[str, Any]:
+    for name in params.keys() & NOT_PARAMS:
+        raise ValueError(f"`{name}` is not a decoding parameter. Remove it from `params`.")
+    return params
+
+
+Params = Annotated[dict[str, Any], AfterValidator(_check_params)]
+
+
+def _check_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("write a whole URL, such as `http://localhost:11434/v1`.")
+    if parts.username or parts.password:
+        raise ValueError("a URL may not hold a password. Name the key's variable in `api_key_env`.")
+    return url
+
+
+def _check_id(written: str) -> str:
+    provider, _, name = written.partition(":")
+    if provider not in PROVIDERS or not name.strip():
+        example = f"openai:{written}" if written and not name else "openai:gpt-6-luna"
+        raise ValueError(
+            f"{quote(written)} is not `provider:id`, such as {quote(example)}. "
+            f"The providers are {', '.join(PROVIDERS)}."
+        )
+    return written
+
+
+class PriceSettings(Section):
+    input: float = Field(ge=0, description="Dollars per million input tokens.")
+    output: float = Field(ge=0, description="Dollars per million output tokens.")
+
+
+class ModelSettings(Section):
+    id: Annotated[str, AfterValidator(_check_id)] = Field(description="`provider:id`.")
+    base_url: Annotated[str, AfterValidator(_check_url)] | None = Field(
+        default=None, description="Where calls go."
+    )
+    api_key_env: str | None = Field(default=None, description="The environment variable that holds the key.")
+    api: Api | None = Field(default=None, description="Which of OpenAI's protocols to speak.")
+    reply_path: str | None = Field(
+        default=None, description="For `http`: the field that holds the reply's text."
+    )
+    timeout: PositiveFloat | None = Field(default=None, description="Seconds to wait for one reply.")
+    price: PriceSettings | None = Field(default=None, description="Overrides the known price.")
+
+    @model_validator(mode="after")
+    def _check_endpoint(self) -> Self:
+        if self.id.startswith("http:") and not self.base_url:
+            raise ValueError("an `http` model needs `base_url`: the address of your endpoint.")
+        if self.api_key_env and not self.api_key_env.isidentifier():
+            raise ValueError("`api_key_env` is the name of an environment variable, never the key itself.")
+        return self
+
+    def to_model(self, api: str | None) -> Model:
+        provider, _, name = self.id.partition(":")
+        own = self.price
+        price = Price(own.input, own.output, own.input, own.input) if own else None
+        endpoint = Endpoint(self.base_url, self.api_key_env, self.reply_path)
+        api = (self.api or api) if provider == "openai" else None
+        return Model(provider, name.strip(), endpoint, api, self.timeout, price)
+
+
+class JudgeSettings(ModelSettings):
+    params: Params = Field(default={}, description="The judge's decoding parameters.")
+    template: str | None = Field(default=None, description="A file with your own judging prompt.")
+    labels: str | None = Field(default=None, description="A file of people's labels, for `gate.min_kappa`.")
+
+
+def spell_out(written: Any) -> Any:
+    """`openai:x` is short for `{id: openai:x}`, and a URL for an `http` model at that address."""
+    if not isinstance(written, str):
+        return written
+    if written.startswith(("http://", "https://")):
+        return {"id": f"http:{urlsplit(written).hostname}", "base_url": written}
+    return {"id": written}
+
+
+def overridden(configured: Any, flag: str) -> dict[str, Any]:
+    """A flag names another model. The configured endpoint still holds if the provider is the same."""
+    old, new = spell_out(configured) or {}, spell_out(flag)
+    if str(old.get("id")).partition(":")[0] != new["id"].partition(":")[0]:
+        kept = {key: old[key] for key in ("template", "labels") if key in old}
+    else:
+        kept = {key: value for key, value in old.items() if key != "price" or old["id"] == new["id"]}
+    return {**kept, **new}
