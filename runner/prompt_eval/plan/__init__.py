@@ -1,0 +1,1 @@
+"""Decides what is compared with what, and renders every request before any is sent."""

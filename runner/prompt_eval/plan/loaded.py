@@ -1,0 +1,98 @@
+"""One side of a suite, loaded only as far as is needed, with a record of the files that it read."""
+
+from contextlib import suppress
+from difflib import unified_diff
+from functools import cached_property
+
+from prompt_eval.cases.types import Case
+from prompt_eval.documents.references import PREFIX
+from prompt_eval.errors import MissingFile, Problem
+from prompt_eval.suites.contract import Contract, Version, load_contract
+from prompt_eval.suites.golden import MayRun, case_files, load_cases
+from prompt_eval.suites.project import Suite
+from prompt_eval.suites.versions import file_of
+from prompt_eval.trees.recording import RecordingTree
+from prompt_eval.trees.tree import Tree
+
+# Any of these in a golden set may name another file. (The last is the start of a workbook, which is packed.)
+SIGNS_OF_REFERENCES = (PREFIX.encode(), b"json_schema", b"expected_format", b"python", b"$ref", b"PK\x03\x04")
+# Diffing is quadratic at worst, and nobody reads more.
+DIFFED_LINES = 5_000
+
+
+class Loaded:
+    def __init__(self, suite: Suite, version: Version) -> None:
+        self.suite = suite
+        self.version = version
+        self.prompt_files = RecordingTree(suite.tree)
+        self.golden_files = RecordingTree(suite.tree)
+        self._cases: list[Case] | None = None
+
+    @property
+    def label(self) -> str:
+        return " + ".join(self.version)
+
+    @cached_property
+    def contract(self) -> Contract:
+        return load_contract(self.suite, self.version, self.prompt_files)
+
+    def cases(self, also_used: frozenset[str] = frozenset(), may_run: MayRun = None) -> list[Case]:
+        """`also_used` are the other side's variables, which are no misspelt keys either."""
+        if self._cases is None:
+            uses, embedded = also_used, None
+            with suppress(Problem):  # the cases of a broken prompt are still worth keeping
+                uses, embedded = also_used | self.contract.prompt.uses, self.contract.prompt.cases
+            self._cases = load_cases(self.suite, self.golden_files, uses, embedded, may_run)
+        return self._cases
+
+    def reads_anything_else_in(self, other: Tree, may_run: MayRun) -> bool:
+        """Whether any file that this side depends on is different in the other tree."""
+        for reference in self.version:
+            self.prompt_files.read(file_of(reference))
+        golden = [self.golden_files.read(path) for path in case_files(self.suite, self.golden_files)]
+        if self._differs_from(other):
+            return True
+        try:
+            contract = self.contract
+            # Most golden sets name no other file, and then an unrelated change need not parse them.
+            written = [
+                *golden,
+                repr((self.suite.settings.rubric, [each.value for each in self.suite.checks])).encode(),
+            ]
+            prompt = contract.prompt
+            if (
+                prompt.is_dynamic
+                or prompt.cases
+                or any(sign in each for each in written for sign in SIGNS_OF_REFERENCES)
+            ):
+                cases = self.cases(may_run=may_run)
+                for case in cases if prompt.is_dynamic else ():
+                    contract.messages(case)
+        except MissingFile:
+            return True
+        except Problem:
+            pass  # a fault in files that the change leaves alone is not the change's
+        return self._differs_from(other)
+
+    def prompt_differs_from(self, other: "Loaded") -> bool:
+        return self.contract.version != other.version or self.prompt_files.differs_from(other.suite.tree)
+
+    def diff_from(self, old: "Loaded") -> str:
+        versions = list(zip(map(file_of, old.version), map(file_of, self.version), strict=False))
+        others = (old.prompt_files.files | self.prompt_files.files).keys() - {
+            path for pair in versions for path in pair
+        }
+        lines: list[str] = []
+        for before, after in dict.fromkeys(versions + [(path, path) for path in sorted(others)]):
+            lines += unified_diff(old._lines(before), self._lines(after), before, after, lineterm="")
+        return "\n".join(lines)
+
+    def _lines(self, path: str) -> list[str]:
+        return (
+            (self.prompt_files.files.get(path) or b"")
+            .decode("utf-8-sig", "replace")
+            .splitlines()[:DIFFED_LINES]
+        )
+
+    def _differs_from(self, other: Tree) -> bool:
+        return self.prompt_files.differs_from(other) or self.golden_files.differs_from(other)

@@ -1,0 +1,114 @@
+"""The plan: every exchange to run, and the rules by which it will be judged."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from prompt_eval.cases.types import Case
+from prompt_eval.checks.types import Check
+from prompt_eval.conversation import Message, Setup
+from prompt_eval.suites.config import Budget
+from prompt_eval.suites.judge import Judge
+from prompt_eval.suites.policy import Policy
+from prompt_eval.suites.project import Side
+from prompt_eval.trees.history import History
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the caller wants compared."""
+
+    base: Side | None  # None: there is nothing to compare with, and every suite is new
+    head: Side
+    # Set for a change under review, whose edits to tests and rules are then held against the base's.
+    history: History | None = None
+    only: Sequence[str] = ()  # names of suites
+    run_all: bool = False
+    trusted: bool = True  # False for a fork: its files are only data
+
+
+class Script(NamedTuple):
+    """Our part in one exchange."""
+
+    messages: tuple[Message, ...]
+    followups: tuple[str, ...] = ()
+    tool_results: Mapping[str, Any] | None = None
+
+
+# `removed` and `rewritten` are cases in their base form, which the pull request dropped or gave other
+# inputs. `adapted` has other inputs too, but only one form fits each prompt, so each side runs its own.
+Form = Literal["current", "adapted", "removed", "rewritten"]
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One case on both sides."""
+
+    case: Case
+    baseline: Script | None
+    candidate: Script
+    checks: tuple[Check, ...]
+    critical: bool = False
+    form: Form = "current"
+    # Positions in `checks`: the base's that the change dropped, and the ones that it put in their place.
+    dropped: frozenset[int] = frozenset()
+    replacing: frozenset[int] = frozenset()
+    base_case: Case | None = None  # its base form, if that differs only in notes or in the names of variables
+    is_on_base: bool = True  # False for a case that the change adds to a suite
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the pull request's golden set has this case."""
+        return self.form in ("current", "adapted")
+
+    def is_edited(self, check: int) -> bool:
+        return self.form != "current" or check in self.dropped or check in self.replacing
+
+
+class Concern(NamedTuple):
+    """Something about the change itself that a maintainer must look at."""
+
+    rule: str
+    text: str
+    suite: str = ""
+    subject: object = None  # what it is about, where the text does not say it all
+    is_enforced: bool = True  # False under `report_only`
+
+
+class Arm(NamedTuple):
+    """One side of a suite."""
+
+    prompt: str  # its file, for reports
+    setup: Setup
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How a suite is judged. These come from the base."""
+
+    policy: Policy
+    judge: Judge | None
+    pairwise: bool | str
+
+
+@dataclass(frozen=True)
+class SuitePlan:
+    name: str
+    suite: str  # what `--suite` selects it by; `name` may add an older version
+    rules: Rules
+    baseline: Arm | None
+    candidate: Arm
+    trials: Sequence[Trial]
+    is_new: bool
+    weights: Mapping[str, float]
+    diff: str = ""
+    promoted: str = ""  # the version that becomes the highest
+    broken: str = ""  # why the candidate does not render; then there are no trials
+
+
+@dataclass(frozen=True)
+class Plan:
+    suites: Sequence[SuitePlan]
+    concerns: Sequence[Concern]
+    notes: Sequence[str]
+    budget: Budget
