@@ -1,0 +1,28 @@
+"""What every provider offers, and how one is picked."""
+
+from importlib import import_module
+from typing import Protocol
+
+from prompt_eval.conversation import Reply, Request
+from prompt_eval.sampling.routes import Route
+
+# Each module has `connect(route)`. They are imported on first use: an SDK takes a second to load.
+MODULES = {
+    "responses": "openai_responses",
+    "chat": "openai_chat",
+    "messages": "anthropic_messages",
+    "http": "http_target",
+    "local": "local",
+}
+
+
+class Provider(Protocol):
+    async def call(self, request: Request, timeout: float) -> Reply:
+        """One attempt. Raises Transient, Rejected or Fatal."""
+
+    async def close(self) -> None: ...
+
+
+def connect(route: Route) -> Provider:
+    provider: Provider = import_module(f"{__package__}.{MODULES[route.protocol]}").connect(route)
+    return provider

@@ -1,0 +1,81 @@
+"""The Chat Completions format, which most servers speak."""
+
+import json
+from typing import Any
+
+from prompt_eval.conversation import Finish, Message, Reply, Request, Tool, ToolCall
+from prompt_eval.sampling.faults import error_inside
+from prompt_eval.sampling.providers.sdk import forced_tool, renamed, without_none
+
+FINISHES: dict[str, Finish] = {"length": "truncated", "content_filter": "refused"}
+TOKEN_LIMITS = ("max_tokens", "max_output_tokens", "max_completion_tokens")
+
+
+def write(request: Request, token_limit: str = "max_tokens") -> dict[str, Any]:
+    setup = request.setup
+    # An explicit `max_completion_tokens` is left alone: it is the way to ask for that name.
+    names = {"max_tokens": token_limit, "max_output_tokens": token_limit, "effort": "reasoning_effort"}
+    body = {
+        "model": setup.model.name,
+        "messages": list(map(_message, request.messages)),
+        **renamed(setup, names),
+    }
+    if setup.tools:
+        body["tools"] = [{"type": "function", "function": function_of(tool)} for tool in setup.tools]
+    if name := forced_tool(body.get("tool_choice")):
+        body["tool_choice"] = {"type": "function", "function": {"name": name}}
+    if output := setup.output:
+        schema = without_none(name=output.name, schema=output.schema, strict=output.strict)
+        body["response_format"] = (
+            {"type": "json_schema", "json_schema": schema} if output.schema else {"type": "json_object"}
+        )
+    return body
+
+
+def function_of(tool: Tool) -> dict[str, Any]:
+    return without_none(
+        name=tool.name, description=tool.description or None, parameters=tool.parameters, strict=tool.strict
+    )
+
+
+def read(body: dict[str, Any]) -> Reply:
+    choice = body["choices"][0]
+    if choice.get("error") or choice.get("finish_reason") == "error":
+        raise error_inside(choice.get("error"))
+    message, usage = choice["message"], body.get("usage") or {}
+    content, refusal = message.get("content") or "", message.get("refusal") or ""
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part.get("type") == "text")
+    details = usage.get("prompt_tokens_details") or {}
+    return Reply(
+        text=content or refusal,
+        finish="refused" if refusal else FINISHES.get(choice.get("finish_reason"), "done"),
+        tool_calls=tuple(
+            _tool_call(each, index) for index, each in enumerate(message.get("tool_calls") or ())
+        ),
+        served_by=body.get("model") or "",
+        input_tokens=usage.get("prompt_tokens"),
+        output_tokens=usage.get("completion_tokens"),
+        cache_read_tokens=details.get("cached_tokens") or 0,
+        cache_write_tokens=details.get("cache_write_tokens") or 0,
+    )
+
+
+def _message(message: Message) -> dict[str, Any]:
+    written: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.tool_call_id:
+        written["tool_call_id"] = message.tool_call_id
+    if message.tool_calls:
+        written["content"] = message.content or None
+        written["tool_calls"] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in message.tool_calls
+        ]
+    return written
+
+
+def _tool_call(written: dict[str, Any], index: int) -> ToolCall:
+    function = written["function"]
+    arguments = function.get("arguments") or ""
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return ToolCall(written.get("id") or f"call_{index}", function["name"], text)

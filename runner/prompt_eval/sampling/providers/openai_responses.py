@@ -1,0 +1,107 @@
+"""OpenAI's Responses protocol."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import openai
+
+from prompt_eval.conversation import Finish, Message, Reply, Request, ToolCall
+from prompt_eval.sampling.faults import Transient
+from prompt_eval.sampling.providers.chat_format import TOKEN_LIMITS, function_of
+from prompt_eval.sampling.providers.sdk import (
+    SdkProvider,
+    cache_point,
+    client_options,
+    forced_tool,
+    renamed,
+    without_none,
+)
+from prompt_eval.sampling.routes import Route
+
+NAMES = dict.fromkeys(TOKEN_LIMITS, "max_output_tokens") | dict.fromkeys(
+    ("effort", "reasoning_effort"), "reasoning.effort"
+)
+INCOMPLETE: dict[str, Finish] = {"max_output_tokens": "truncated", "content_filter": "refused"}
+# These models charge for cache writes, and by default cache up to the part that varies.
+HAS_CACHE_BREAKPOINTS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
+
+
+def connect(route: Route) -> SdkProvider:
+    client = openai.AsyncOpenAI(**client_options(openai, route.address, route.key))
+    return SdkProvider(openai, client, "/responses", _write, _read)
+
+
+def _write(request: Request) -> dict[str, Any]:
+    setup = request.setup
+    items = [item for message in request.messages for item in _items(message)]
+    # Without `store`, OpenAI would keep the golden set.
+    body = {"model": setup.model.name, "input": items, "store": False, **renamed(setup, NAMES)}
+    if setup.tools:
+        # Here `strict` is on unless it is turned off, unlike in the other protocols.
+        body["tools"] = [{"type": "function", "strict": False, **function_of(tool)} for tool in setup.tools]
+    if name := forced_tool(body.get("tool_choice")):
+        body["tool_choice"] = {"type": "function", "name": name}
+    if output := setup.output:
+        schema = without_none(
+            type="json_schema", name=output.name, schema=output.schema, strict=output.strict
+        )
+        body["text"] = {
+            **body.get("text", {}),
+            "format": schema if output.schema else {"type": "json_object"},
+        }
+    if (point := cache_point(request)) is not None and HAS_CACHE_BREAKPOINTS.match(setup.model.name):
+        # Only input text can carry the mark, so it goes on the last shared message that is not the model's.
+        for item in [each for each in items[: point + 1] if each["role"] != "assistant"][-1:]:
+            item["content"] = [
+                {
+                    "type": "input_text",
+                    "text": item["content"],
+                    "prompt_cache_breakpoint": {"mode": "explicit"},
+                }
+            ]
+            body.setdefault("prompt_cache_options", {"mode": "explicit"})
+    return body
+
+
+def _items(message: Message) -> Iterator[dict[str, Any]]:
+    if message.role == "tool":
+        yield {"type": "function_call_output", "call_id": message.tool_call_id, "output": message.content}
+        return
+    yield from message.reasoning
+    if message.content or not message.tool_calls:
+        yield {"role": message.role, "content": message.content}
+    for call in message.tool_calls:
+        yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+
+
+def _read(body: dict[str, Any]) -> Reply:
+    finish: Finish = "done"
+    if (status := body.get("status") or "completed") != "completed":
+        reason = (body.get("incomplete_details") or {}).get("reason")
+        if reason not in INCOMPLETE:
+            raise Transient(f"the response ended as `{status}` ({reason}).")
+        finish = INCOMPLETE[reason]
+    items, usage = body["output"], body.get("usage") or {}
+    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+    refusal = "".join(part["refusal"] for part in parts if part["type"] == "refusal")
+    calls = tuple(
+        ToolCall(each["call_id"], each["name"], each["arguments"])
+        for each in items
+        if each["type"] == "function_call"
+    )
+    details = usage.get("input_tokens_details") or {}
+    return Reply(
+        text="".join(part["text"] for part in parts if part["type"] == "output_text") or refusal,
+        finish="refused" if refusal else finish,
+        tool_calls=calls,
+        # Nothing is stored at OpenAI, so only reasoning that carries its own content can go back.
+        reasoning=tuple(
+            each for each in items if calls and each["type"] == "reasoning" and each.get("encrypted_content")
+        ),
+        served_by=body.get("model") or "",
+        input_tokens=usage.get("input_tokens"),
+        output_tokens=usage.get("output_tokens"),
+        cache_read_tokens=details.get("cached_tokens") or 0,
+        cache_write_tokens=details.get("cache_write_tokens") or 0,
+    )

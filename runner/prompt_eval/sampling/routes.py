@@ -1,0 +1,51 @@
+"""Where a model's calls go, with which key and in which protocol."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from prompt_eval.conversation import Model
+from prompt_eval.sampling.faults import ModelUnusable
+
+OPENAI_HOST = "api.openai.com"
+# The variables for the address and the key, and the provider's own address.
+DEFAULTS = {
+    "openai": ("OPENAI_BASE_URL", "OPENAI_API_KEY", f"https://{OPENAI_HOST}/v1"),
+    "anthropic": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "https://api.anthropic.com"),
+}
+
+
+class MissingKey(ModelUnusable):
+    pass
+
+
+@dataclass(frozen=True)
+class Route:
+    protocol: str  # responses, chat, messages, http or local
+    address: str  # a base URL or, for `local`, the model
+    key: str = field(default="", repr=False)
+    reply_path: str | None = None
+
+    @property
+    def host(self) -> str:
+        """The address for messages, without anything secret that it may hold."""
+        return urlsplit(self.address).netloc.rpartition("@")[2] or "this machine"
+
+
+def route_to(model: Model, env: Mapping[str, str]) -> Route:
+    if model.provider == "local":
+        return Route("local", model.name)
+    address, variable, reply_path = model.endpoint
+    if address is None:
+        address_variable, key_variable, own_address = DEFAULTS[model.provider]
+        # A provider's key goes to an address from the config only if the config names that key.
+        address, variable = env.get(address_variable) or own_address, variable or key_variable
+    key = env.get(variable, "").strip() if variable else ""
+    if variable and not key:
+        advice = "Set it in the environment; in a workflow, under the step's `env`, from a secret."
+        raise MissingKey(model, f"`{model.id}` needs a key, and `{variable}` is not set. {advice}")
+    if not (key.isascii() and key.isprintable()):
+        raise ModelUnusable(model, f"`{variable}` holds characters that no key has. Copy the key again.")
+    usual = "responses" if urlsplit(address).hostname == OPENAI_HOST else "chat"
+    protocol = {"openai": model.api or usual, "anthropic": "messages"}.get(model.provider, model.provider)
+    return Route(protocol, address, key, reply_path)
