@@ -1,0 +1,48 @@
+"""Says whether the prompt or the model broke a case, when a change alters both."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from statistics import fmean
+
+from prompt_eval.comparison.samples import Record, SuiteSampler
+from prompt_eval.conversation import Setup
+from prompt_eval.plan.types import Script
+from prompt_eval.results import Cause, Sample
+from prompt_eval.sampling.pool import together
+
+CROSSED_SAMPLES = 5
+
+
+async def find_causes(suite: SuiteSampler, regressed: Mapping[int, tuple[int, ...]]) -> dict[int, Cause]:
+    causes = await together(_cause(suite, suite.paired[case], checks) for case, checks in regressed.items())
+    return dict(zip(regressed, causes, strict=True))
+
+
+async def _cause(suite: SuiteSampler, record: Record, checks: tuple[int, ...]) -> Cause:
+    trial = record.trial
+    assert suite.plan.baseline is not None and trial.baseline is not None
+    old, new = suite.plan.baseline.setup, suite.plan.candidate.setup
+    # Tools and the output schema belong to the prompt; parameters, to the model.
+    new_model_only = replace(old, model=new.model, params=new.params)
+    new_prompt_only = replace(new, model=old.model, params=old.params)
+    if new_model_only.digest == old.digest:
+        return "prompt"
+    if new_prompt_only.digest == old.digest and trial.baseline == trial.candidate:
+        return "model"
+
+    def rate(samples: Iterable[Sample]) -> float:
+        return fmean(all(sample.passed[check] for check in checks) for sample in samples)
+
+    async def breaks(setup: Setup, script: Script, payer: str) -> bool:
+        salts = (suite.pair_salt(trial, -number) for number in range(1, CROSSED_SAMPLES + 1))
+        samples = await together(suite.sample(trial, setup, script, salt, payer) for salt in salts)
+        return rate(samples) < (rate(record.baseline.values()) + rate(record.candidate.values())) / 2
+
+    by_prompt, by_model = await together(
+        [
+            breaks(new_prompt_only, trial.candidate, "baseline"),
+            breaks(new_model_only, trial.baseline, "candidate"),
+        ]
+    )
+    # `both`: each breaks it alone, or only the two together do.
+    return "both" if by_prompt == by_model else "prompt" if by_prompt else "model"

@@ -1,0 +1,97 @@
+"""Puts a suite in the terms of the statistics: subjects, allowances, watches and pairs."""
+
+from functools import cache
+from statistics import fmean
+
+from prompt_eval.checks.types import DIMENSIONS
+from prompt_eval.comparison.samples import Record, SuiteSampler
+from prompt_eval.evidence.types import Inquiry, Pair, Subject, Watch
+from prompt_eval.plan.types import SuitePlan, Trial
+from prompt_eval.results import Preference, Sample
+from prompt_eval.suites.policy import COSTS, cases_in
+
+POINTS = {"baseline": (1.0, 0.0), "candidate": (0.0, 1.0), "tie": (0.5, 0.5)}
+# For each check, its dimension, or None if the change edited it.
+Shape = tuple[str | None, ...]
+
+
+def allowances(plan: SuitePlan) -> dict[str, int]:
+    """How many regressed cases of each kind the policy lets through."""
+    policy = plan.rules.policy
+    # The cases that the change adds are left out, or adding some would raise a share's allowance.
+    known = [trial for trial in plan.trials if trial.baseline and trial.is_on_base] or plan.trials
+    with_format = sum(any(check.dimension == "format" for check in trial.checks) for trial in known)
+    return {
+        "regressions": policy.allowed_regressions(len(known)),
+        "format": cases_in(policy.tolerance_for("format") or 0, with_format),
+        "critical": 0,
+        "edited": 0,
+    }
+
+
+def subject_of(trial: Trial) -> Subject:
+    return _subject(_shape(trial), trial.critical)
+
+
+def inquiry_of(suite: SuiteSampler) -> Inquiry:
+    plan, policy = suite.plan, suite.plan.rules.policy
+    present = {dimension for record in suite.paired for dimension in _shape(record.trial)}
+    measures = [*(name for name in DIMENSIONS if name in present), *COSTS]
+    measures += ["score"] * bool(plan.rules.judge) + ["pairwise"] * bool(plan.rules.pairwise)
+    tolerances = {name: policy.tolerance_for(name) for name in measures}
+    watches = [Watch(name, each, name in COSTS) for name, each in tolerances.items() if each is not None]
+    return Inquiry(
+        [subject_of(record.trial) for record in suite.paired], allowances(plan), watches, policy.resample
+    )
+
+
+def pair_of(record: Record, nth: int, preference: Preference | None, inquiry: Inquiry) -> Pair:
+    before, after, shape = record.baseline[nth], record.candidate[nth], _shape(record.trial)
+    # New cases are checked one by one, but stay out of the means: padding a suite must not dilute a drop.
+    if not record.trial.is_on_base or not record.trial.is_current:
+        return Pair(before.passed, after.passed, {})
+    pair = _pair(shape, before.passed, after.passed)
+    extra: dict[str, tuple[float, float]] = {}
+    for watch in inquiry.watches:
+        if watch.is_cost:
+            old, new = getattr(before, watch.name), getattr(after, watch.name)
+        elif watch.name == "score":
+            old, new = _scaled_score(before, record.trial), _scaled_score(after, record.trial)
+        else:
+            old, new = POINTS[preference.winner] if watch.name == "pairwise" and preference else (None, None)
+        if old is not None and new is not None:
+            extra[watch.name] = old, new
+    return pair._replace(measures={**pair.measures, **extra}) if extra else pair
+
+
+def _shape(trial: Trial) -> Shape:
+    return tuple(
+        None if trial.is_edited(index) else check.dimension for index, check in enumerate(trial.checks)
+    )
+
+
+# Most cases have the same shape and the same results, so they share one object.
+@cache
+def _subject(shape: Shape, critical: bool) -> Subject:
+    unedited = frozenset({"regressions", "critical"} if critical else {"regressions"})
+    against = {None: frozenset({"edited"}), "format": unedited | {"format"}}
+    return Subject(tuple(against.get(dimension, unedited) for dimension in shape), critical)
+
+
+@cache
+def _pair(shape: Shape, before: tuple[bool, ...], after: tuple[bool, ...]) -> Pair:
+    def passes(results: tuple[bool, ...], dimension: str) -> float:
+        return float(all(result for result, each in zip(results, shape, strict=True) if each == dimension))
+
+    return Pair(
+        before, after, {name: (passes(before, name), passes(after, name)) for name in set(shape) if name}
+    )
+
+
+def _scaled_score(sample: Sample, trial: Trial) -> float | None:
+    scores = [
+        each.score
+        for each in sample.remarks
+        if each.score and not trial.is_edited(each.check) and not trial.checks[each.check].negated
+    ]
+    return (fmean(scores) - 1) / 4 if scores else None

@@ -1,0 +1,106 @@
+"""Sums up one measured suite."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+
+from prompt_eval.comparison.findings import sort_cases
+from prompt_eval.comparison.measure import Measured
+from prompt_eval.comparison.model_advice import advice_on
+from prompt_eval.comparison.rates import (
+    NO_CATEGORY,
+    TOTAL,
+    by_category,
+    by_dimension,
+    contests,
+    observe,
+    rate,
+    side_result,
+)
+from prompt_eval.phrases import count, percent, quote, some
+from prompt_eval.plan.types import SuitePlan
+from prompt_eval.results import Decline, SuiteResult
+
+SMALL_SET = 30
+
+
+def summarise(measured: Measured, today: date) -> SuiteResult:
+    plan, policy = measured.plan, measured.plan.rules.policy
+    observed = observe(measured)
+    findings, cases = sort_cases(measured)
+    result = SuiteResult(
+        name=plan.name,
+        baseline=plan.baseline
+        and side_result(plan.baseline, [before for before, _ in observed if before], plan.weights),
+        candidate=side_result(plan.candidate, [after for _, after in observed], plan.weights),
+        judge=plan.rules.judge.setup.model.id if plan.rules.judge else None,
+        total=rate(TOTAL, observed) if observed else None,
+        dimensions=by_dimension(observed),
+        categories=by_category(observed),
+        pairwise=list(contests(measured.records)),
+        declines=[
+            Decline(
+                each.name, each.baseline, each.candidate, policy.tolerance_for(each.name) or 0, each.confirmed
+            )
+            for each in measured.findings.drops
+        ],
+        regressions=findings["regressed"],
+        not_resampled=findings["not_resampled"],
+        flaky=findings["flaky"],
+        fixed=findings["fixed"],
+        failing=findings["failing"],
+        diff=plan.diff,
+        promoted=plan.promoted,
+        cases=cases,
+    )
+    notes = [*_on_results(result, plan), *_on_the_set(result, plan), *_on_models(result, plan, today)]
+    return replace(result, notes=list(dict.fromkeys(notes)))
+
+
+def _on_results(result: SuiteResult, plan: SuitePlan) -> Iterator[str]:
+    tolerance = plan.rules.policy.tolerance_for("default") or 0
+    total_holds = result.total and (result.total.change or 0) >= -tolerance - 1e-9
+    hit = {each.category or NO_CATEGORY for each in result.regressions}
+    for each in result.categories if total_holds else ():
+        if (
+            each.change
+            and each.change_interval
+            and each.change < -tolerance
+            and (each.name in hit or each.change_interval[1] < 0)
+        ):
+            fall = f"from {percent(each.baseline or 0)} to {percent(each.candidate or 0)}"
+            yield f"The category {quote(each.name)} fell {fall}, while the total held."
+    for decline in result.declines:
+        if not decline.confirmed and not result.regressions:
+            yield (
+                f"`{decline.name}` looks worse than its tolerance allows, and the samples ran out before "
+                "that was sure. This golden set is too small or too noisy to show such a change."
+            )
+    if blind := [each.id for each in (*result.regressions, *result.failing) if each.context_lacks_answer]:
+        yield f"The context of {some(blind)} lacks the expected answer. Look at retrieval first."
+
+
+def _on_the_set(result: SuiteResult, plan: SuitePlan) -> Iterator[str]:
+    cases = result.total.cases if result.total else 0
+    if 0 < cases < SMALL_SET:
+        # The commonest fault that this many cases still miss one time in twenty.
+        missed = 1 - 0.05 ** (1 / cases)
+        yield (
+            f"A set of {count(cases, 'case')} can show that one broke, but not a small change of rate: "
+            f"it can miss a fault that affects up to {missed:.0%} of real inputs."
+        )
+    if plan.baseline and (alone := sum(not trial.baseline for trial in plan.trials)):
+        yield f"The base's prompt cannot render {count(alone, 'case')}, which ran on this change alone."
+    if added := sum(not trial.is_on_base for trial in plan.trials):
+        yield f"This change adds {count(added, 'case')}."
+    if not plan.rules.policy.resample:
+        yield "`resample` is off: each case has one sample a side, so a flip may be noise."
+
+
+def _on_models(result: SuiteResult, plan: SuitePlan, today: date) -> Iterator[str]:
+    model = plan.candidate.setup.model
+    yield from advice_on(model, result.candidate.served_by if result.candidate else (), today)
+    if judge := plan.rules.judge:
+        yield from advice_on(judge.setup.model, (), today)
+        if judge.setup.model.id == model.id:
+            yield f"The judge is the model under test, `{model.id}`, and may favour its own style."

@@ -1,0 +1,1 @@
+"""Turns a comparison into a verdict, by the base branch policy."""

@@ -1,0 +1,114 @@
+"""The rules of the gate. Each gives a reason when a suite breaks it."""
+
+from collections.abc import Iterator
+
+from prompt_eval.comparison.inquiry import allowances
+from prompt_eval.comparison.measure import Measured
+from prompt_eval.phrases import count, percent, some
+from prompt_eval.results import Decline, Reason, SuiteResult, Verdict
+from prompt_eval.suites.policy import COSTS
+from prompt_eval.values import key_of
+
+# By allowance: the rule's name, its verdict, and what it says of the cases.
+ALLOWANCE_RULES: dict[str, tuple[str, Verdict, str]] = {
+    "critical": ("critical", "fail", "{cases} marked critical regressed: {ids}."),
+    "format": ("tolerance.format", "fail", "{cases} regressed on format, and {allowed} may."),
+    "regressions": ("max_regressions", "review", "{cases} regressed, and {allowed} may."),
+    "edited": (
+        "edited_tests",
+        "review",
+        "{cases} regressed on tests that this change edits or removes: {ids}.",
+    ),
+}
+
+
+def reasons_for(measured: Measured, result: SuiteResult) -> list[Reason]:
+    if measured.plan.broken:
+        return [Reason("render", "fail", f"The prompt does not render. {measured.plan.broken}")]
+    rules = (_regressions, _declines, _pass_rate, _dropped_checks, _nothing_passes, _baseline_rejected)
+    return [reason for rule in rules for reason in rule(measured, result)]
+
+
+def _regressions(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
+    allowed = allowances(measured.plan) if result.regressions else {}
+    for name, (rule, verdict, text) in ALLOWANCE_RULES.items():
+        cases = [each for each in result.regressions if name in each.counts_against]
+        if cases and len(cases) > allowed[name]:
+            shown = [*cases, *(each for each in result.not_resampled if name in each.counts_against)]
+            number = ("At least " if len(shown) > len(cases) else "") + count(len(cases), "case")
+            filled = text.format(
+                cases=number, ids=some(each.id for each in cases), allowed=allowed[name] or "none"
+            )
+            yield Reason(rule, verdict, filled, tuple(key for each in shown for key in each.keys))
+
+
+def _declines(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
+    for each in result.declines:
+        if each.confirmed:
+            text = (
+                f"{_describe(each)}: beyond noise, and more than the tolerance of {percent(each.tolerance)}."
+            )
+            key = key_of(measured.plan.suite, each.name, f"{each.candidate:.2g}")
+            yield Reason(
+                f"tolerance.{each.name}", "fail" if each.name == "format" else "review", text, (key,)
+            )
+
+
+def _describe(decline: Decline) -> str:
+    old, new = decline.baseline, decline.candidate
+    if decline.name in COSTS:
+        return f"`{decline.name}` rose from {old:.3g} to {new:.3g} a case"
+    if decline.name == "score":
+        return f"The judge's mean score fell from {1 + 4 * old:.2f} to {1 + 4 * new:.2f}"
+    if decline.name == "pairwise":
+        return f"The judge prefers the base's answer by {percent(old - new)} of the cases"
+    return f"`{decline.name}` fell from {percent(old)} to {percent(new)}"
+
+
+def _pass_rate(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
+    lowest, rate = measured.plan.rules.policy.min_pass_rate, result.total.candidate if result.total else None
+    lost = sum("regressions" in each.counts_against for each in result.regressions)
+    # A suite that was under the floor already is not this change's fault.
+    really_dropped = lost > sum(each.confirmed for each in result.fixed) or any(
+        each.confirmed and each.name not in (*COSTS, "score", "pairwise") for each in result.declines
+    )
+    if rate is not None and rate < lowest - 1e-9 and (measured.plan.is_new or really_dropped):
+        yield Reason("min_pass_rate", "fail", f"The pass rate is {percent(rate)}, under {percent(lowest)}.")
+
+
+def _dropped_checks(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
+    """Weakening a test in one change would let the next one break the case unseen."""
+    dropped = [
+        (record.trial.case.id, record.trial.checks[check].identity)
+        for record in measured.records
+        for check in record.trial.dropped
+        # A check that the baseline fails protects nothing, so correcting it is free.
+        if not record.baseline or any(sample.passed[check] for sample in record.baseline.values())
+    ]
+    if dropped:
+        cases = dict.fromkeys(case for case, _ in dropped)
+        where = f"{count(len(cases), 'case')}: {some(cases)}"
+        text = f"This change edits or removes checks that the base passes, in {where}."
+        yield Reason(
+            "tests_weakened",
+            "review",
+            text,
+            tuple(key_of(measured.plan.suite, "dropped", *each) for each in dropped),
+        )
+
+
+def _nothing_passes(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
+    current = [record for record in measured.records if record.trial.is_current]
+    if current and not any(
+        all(passed or check in record.trial.dropped for check, passed in enumerate(sample.passed))
+        for record in current
+        for sample in record.candidate.values()
+    ):
+        text = "No case passes, so this suite protects nothing."
+        yield Reason("no_case_passes", "review", text, (key_of(measured.plan.suite, "no_case_passes"),))
+
+
+def _baseline_rejected(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
+    if measured.paired and all(record.baseline[0].is_rejected for record in measured.paired):
+        text = f"The base cannot be measured: {measured.paired[0].baseline[0].remarks[0].reason}."
+        yield Reason("base_unusable", "review", text, (key_of(measured.plan.suite, "baseline_rejected"),))

@@ -1,0 +1,69 @@
+"""From reasons to verdicts, and from verdicts to the exit code."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from prompt_eval.gate.acceptance import Acceptance, accept, fingerprint_of
+from prompt_eval.phrases import quote
+from prompt_eval.plan.types import Concern, Plan, SuitePlan
+from prompt_eval.results import SEVERITY, Reason, Report, SuiteResult, Usage, Verdict
+from prompt_eval.values import key_of
+
+BLOCKED, NOT_MEASURED = 1, 2
+
+
+def decide(plan: Plan, results: Sequence[SuiteResult], usage: Usage, acceptance: Acceptance | None) -> Report:
+    """`results` are those of `plan.suites`, each with the reasons that measuring it gave."""
+    waiting = list(plan.concerns)
+    suites = []
+    for suite, result in zip(plan.suites, results, strict=True):
+        own = [each for each in waiting if each.suite == suite.suite]
+        waiting = [each for each in waiting if each.suite != suite.suite]
+        suites.append(_decide_suite(suite, result, own, acceptance))
+    reasons = accept([_reason(each, name_suite=True) for each in waiting], acceptance)
+    is_blocked = any(suite.is_blocking for suite in suites) or any(
+        not reason.accepted_by and concern.is_enforced
+        for reason, concern in zip(reasons, waiting, strict=True)
+    )
+    verdict = _worst([*(suite.verdict for suite in suites), _verdict_of(reasons) if reasons else "skip"])
+    return Report(
+        verdict=verdict,
+        exit_code=BLOCKED if is_blocked else 0,
+        reasons=reasons,
+        notes=plan.notes,
+        usage=usage,
+        suites=suites,
+    )
+
+
+def not_measured(why: str, suites: Iterable[str] = (), usage: Usage | None = None) -> Report:
+    results = [SuiteResult(name) for name in suites]
+    return Report(verdict="error", exit_code=NOT_MEASURED, error=why, usage=usage or Usage(), suites=results)
+
+
+def _decide_suite(
+    plan: SuitePlan, result: SuiteResult, concerns: Sequence[Concern], acceptance: Acceptance | None
+) -> SuiteResult:
+    fingerprint = fingerprint_of(plan) if result.reasons else ""
+    reasons = accept(result.reasons, acceptance, fingerprint) + accept(
+        list(map(_reason, concerns)), acceptance
+    )
+    reasons.sort(key=lambda reason: -SEVERITY.index(reason.verdict))
+    verdict = _verdict_of(reasons)
+    is_blocking = verdict != "pass" and not plan.rules.policy.report_only
+    return replace(result, verdict=verdict, reasons=reasons, is_blocking=is_blocking, fingerprint=fingerprint)
+
+
+def _reason(concern: Concern, name_suite: bool = False) -> Reason:
+    text = f"{quote(concern.suite)}: {concern.text}" if name_suite and concern.suite else concern.text
+    return Reason(
+        concern.rule, "review", text, (key_of(concern.rule, concern.suite, concern.text, concern.subject),)
+    )
+
+
+def _verdict_of(reasons: Sequence[Reason]) -> Verdict:
+    return _worst(["pass", *(reason.verdict for reason in reasons if not reason.accepted_by)])
+
+
+def _worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=SEVERITY.index)

@@ -1,0 +1,1 @@
+"""Scores an exchange by its checks, asking the judge where they call for one."""
