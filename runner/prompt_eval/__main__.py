@@ -1,0 +1,3 @@
+from prompt_eval.cli import main
+
+main()

@@ -1,0 +1,36 @@
+"""`prompt-eval run`: the working tree against its merge base."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from prompt_eval.cli.flags import Flags, measuring, suite_flag
+from prompt_eval.pipeline import evaluate
+from prompt_eval.plan.types import Scope
+from prompt_eval.results import Report
+from prompt_eval.trees.git import Git
+from prompt_eval.trees.history import History
+from prompt_eval.trees.revision import Revision
+from prompt_eval.trees.working import WorkingTree
+
+
+@click.command("run")
+@click.option("--base", metavar="REF", help="The branch to compare with.  [default: the main branch]")
+@click.option("--all", "run_all", is_flag=True, help="Also run the suites that did not change.")
+@suite_flag
+@measuring
+def command(flags: Flags, base: str | None, run_all: bool, suites: tuple[str, ...]) -> Report:
+    """Compare the working tree's prompts with the base branch's."""
+    git = Git.around(Path.cwd())
+    head = flags.side(WorkingTree(git.root), git.root)
+    if base is None and git.commit("HEAD") is None:  # nothing is committed yet, so every suite is new
+        scope = Scope(None, head, only=suites)
+    else:
+        base = base or git.default_branch()
+        commit = git.merge_base(base)
+        scope = Scope(
+            flags.side(Revision(git, commit), git.root), head, History(git, commit), suites, run_all
+        )
+    with flags.options("prompt-eval run" + (f" --base {shlex.quote(base)}" if base else "")) as options:
+        return evaluate(scope, options)

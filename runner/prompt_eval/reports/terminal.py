@@ -1,0 +1,101 @@
+"""The report in a terminal or a log."""
+
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from prompt_eval.reports import wording
+from prompt_eval.reports.escaping import CODE, printable
+from prompt_eval.results import Finding, Reason, Report, SuiteResult
+
+SHOWN_ROWS = 15
+LOG_WIDTH = 120
+COLOURS = {"pass": "green", "skip": "green", "review": "yellow", "fail": "red", "error": "red"}
+
+
+def print_report(report: Report, stream: TextIO, show_outputs: bool = True) -> None:
+    console = Console(
+        file=stream, width=None if stream.isatty() else LOG_WIDTH, highlight=False, emoji=False, markup=False
+    )
+    for suite in report.suites:
+        _print_suite(console, suite, show_outputs)
+    _print_lines(console, [*report.notes, *map(_describe, report.reasons)])
+    console.print(_styled(" · ".join(wording.spending(report.usage)), "dim"))
+    console.print(_styled(wording.last_line(report), f"bold {COLOURS[report.verdict]}"), soft_wrap=True)
+
+
+def _print_suite(console: Console, suite: SuiteResult, show_outputs: bool) -> None:
+    def print_cases(title: str, findings: Sequence[Finding]) -> None:
+        rows = [
+            (
+                " ".join([f"`{each.id}`", *(f"({mark})" for mark in wording.marks(each, suite))]),
+                each.reason if show_outputs else each.summary,
+                str(each.baseline or "–"),
+                str(each.candidate),
+            )
+            for each in findings[:SHOWN_ROWS]
+        ]
+        if len(findings) > SHOWN_ROWS:
+            rows.append(
+                ("…", f"and {len(findings) - SHOWN_ROWS:,} more; `--json` and `--html` have them all", "", "")
+            )
+        _print_table(console, (title, "Why", "Base", "New"), rows, left=2)
+
+    console.print(_styled(f"{suite.name}: {suite.verdict}", "bold"))
+    _print_lines(console, [" · ".join(wording.subtitle(suite))])
+    for title, rows in (
+        ("", wording.table_rows(suite)),
+        ("Category", wording.category_rows(suite)[:SHOWN_ROWS]),
+    ):
+        cells = [(row.name, row.baseline, row.candidate, row.change + " ✗" * row.is_broken) for row in rows]
+        _print_table(console, (title, "Base", "New", "Change (95% interval)"), cells, left=1)
+    print_cases("Regressed", suite.regressions)
+    print_cases("Flipped, not confirmed", suite.flaky)
+    print_cases("Fixed", suite.fixed)
+    print_cases("Failing on both sides" if suite.baseline else "Failing", suite.failing)
+    console.print()
+    _print_lines(
+        console,
+        [
+            *wording.groups(suite),
+            wording.contest_line(suite),
+            *wording.flips(suite),
+            *suite.notes,
+            *map(_describe, suite.reasons),
+        ],
+    )
+    console.print()
+
+
+def _print_table(console: Console, titles: Sequence[str], rows: Sequence[Sequence[str]], left: int) -> None:
+    if rows:
+        columns = (
+            Column(title, justify="left" if index < left else "right", overflow="fold")
+            for index, title in enumerate(titles)
+        )
+        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for row in rows:
+            table.add_row(*map(_styled, row))
+        console.print()
+        console.print(table)
+
+
+def _print_lines(console: Console, lines: Iterable[str]) -> None:
+    for line in filter(None, lines):
+        console.print(_styled(line), soft_wrap=True)
+
+
+def _describe(reason: Reason) -> str:
+    state = f"Accepted by `{reason.accepted_by}`" if reason.accepted_by else reason.verdict.capitalize()
+    return f"{state} (`{reason.rule}`): {reason.text}"
+
+
+def _styled(line: str, style: str = "") -> Text:
+    pieces = CODE.split(printable(line.replace("\n", " ")))
+    return Text.assemble(
+        *((piece[1:-1], "cyan") if index % 2 else piece for index, piece in enumerate(pieces)), style=style
+    )
