@@ -6,13 +6,16 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from tests.support.forked import run_forked
+
 PROJECT = Path(__file__).parents[2]
+MAIN = PROJECT / "runner/prompt_eval/__main__.py"
 TIMEOUT = 180
 
 Content = str | bytes | dict[str, Any] | list[Any]
@@ -99,7 +102,7 @@ class Repo:
         process = subprocess.Popen(
             command,
             cwd=cwd,
-            env={name: value for name, value in {**self.env, **(env or {})}.items() if value is not None},
+            env=self._environment(env),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -108,18 +111,23 @@ class Repo:
         self._processes.append(process)
         return process
 
+    def run_script(
+        self, script: Path, args: Sequence[str | Path], cwd: Path, env: Env | None
+    ) -> tuple[int, str, str]:
+        return run_forked(script, args, cwd, self._environment(env), TIMEOUT)
+
     def start(self, *args: str | Path, env: Env | None = None, cwd: str = ".") -> subprocess.Popen[str]:
         return self.spawn([sys.executable, "-m", "prompt_eval", *args], self.path / cwd, env)
 
     def cli(self, *args: str | Path, env: Env | None = None, cwd: str = ".") -> Result:
-        return Result(*finish(self.start(*args, env=env, cwd=cwd)))
+        return Result(*self.run_script(MAIN, args, self.path / cwd, env))
 
     def reported(self, *args: str | Path, env: Env | None = None, cwd: str = ".") -> Result:
         """Runs a command with --json and --markdown, and reads both reports."""
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         report, markdown = folder / "report.json", folder / "report.md"
-        process = self.start(args[0], "--json", report, "--markdown", markdown, *args[1:], env=env, cwd=cwd)
-        return Result(*finish(process), json.loads(read(report) or "null"), read(markdown))
+        done = self.cli(args[0], "--json", report, "--markdown", markdown, *args[1:], env=env, cwd=cwd)
+        return replace(done, report=json.loads(read(report) or "null"), markdown=read(markdown))
 
     def run(self, *args: str | Path, env: Env | None = None, cwd: str = ".") -> Result:
         return self.reported("run", "--base", "main", *args, env=env, cwd=cwd)
@@ -128,6 +136,9 @@ class Repo:
         for process in self._processes:
             with process:
                 process.kill()
+
+    def _environment(self, env: Env | None) -> dict[str, str]:
+        return {name: value for name, value in {**self.env, **(env or {})}.items() if value is not None}
 
     def _place(self, name: str) -> Path:
         path = self.path / name
