@@ -6,8 +6,10 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
+from prompt_eval.documents.delimited import read_delimited
 from prompt_eval.documents.json_values import parse_json
 from prompt_eval.documents.place import Keys, Place
+from prompt_eval.documents.workbooks import read_workbook
 from prompt_eval.documents.yaml_values import parse_yaml
 from prompt_eval.errors import BadInput, ProblemList
 from prompt_eval.trees.tree import Tree
@@ -52,7 +54,21 @@ def _read_jsonl(tree: Tree, path: str) -> Document:
             except BadInput as problem:
                 problems.add(problem)
     problems.raise_any()
-    return Document(rows, Place(path, lambda keys: numbers[int(keys[0])] if keys else None))
+    return Document(rows, _numbered(path, numbers))
+
+
+def _read_delimited(tree: Tree, path: str) -> Document:
+    table, _ = read_delimited(tree.text(path), path)
+    return Document(table.rows, _numbered(path, table.numbers))
+
+
+def _read_workbook(tree: Tree, path: str) -> Document:
+    table = read_workbook(tree.read(path), path)
+    return Document(table.rows, _numbered(path, table.numbers))
+
+
+def _numbered(path: str, numbers: list[int]) -> Place:
+    return Place(path, lambda keys: numbers[int(keys[0])] if keys else None)
 
 
 def _place_in(text: str, path: str) -> Place:
@@ -69,9 +85,12 @@ def _place_in(text: str, path: str) -> Place:
     return Place(path, line_of)
 
 
+# Each of these gives a list of rows, which map the header's names to the text of their cells.
+TABLES = {".csv": _read_delimited, ".tsv": _read_delimited, ".xlsx": _read_workbook}
 READERS: dict[str, Callable[[Tree, str], Document]] = {
     ".json": _read_json,
     ".jsonl": _read_jsonl,
     ".yaml": _read_yaml,
     ".yml": _read_yaml,
+    **TABLES,
 }

@@ -3,7 +3,7 @@
 from typing import Any
 
 from prompt_eval.documents.place import Place
-from prompt_eval.documents.read import READERS, extension, read_document
+from prompt_eval.documents.read import READERS, TABLES, extension, read_document
 from prompt_eval.errors import MissingFile
 from prompt_eval.trees.tree import Tree
 
@@ -18,9 +18,9 @@ def locate(reference: str, tree: Tree, place: Place) -> str:
 
 
 def load_reference(reference: str, tree: Tree, place: Place) -> Any:
-    """A data file's value, or any other file's text without its last line end."""
+    """A JSON or YAML file's value, or any other file's text without its last line end."""
     path = locate(reference, tree, place)
-    if extension(path) in READERS:
+    if extension(path) in READERS and extension(path) not in TABLES:
         return read_document(tree, path).value
     return tree.text(path).removesuffix("\n")
 
