@@ -51,6 +51,10 @@ class ProblemList:
         except Problem as problem:
             self.add(problem)
 
+    @property
+    def messages(self) -> list[str]:
+        return list(self._messages)
+
     def raise_any(self) -> None:
         if self._messages:
             raise ManyProblems(list(self._messages))

@@ -13,10 +13,12 @@ from prompt_eval.errors import BadInput, Problem, ProblemList
 from prompt_eval.phrases import quote
 
 
-def build_cases(rows: Iterable[Document], source: Source, checks: CaseChecks) -> list[Case]:
+def build_cases(
+    rows: Iterable[Document], source: Source, checks: CaseChecks, problems: ProblemList
+) -> list[Case]:
+    """The sound cases. The faults of the others go to `problems`."""
     cases: dict[str, Case] = {}
     repeats: dict[str, int] = {}
-    problems = ProblemList()
     for number, (row, place) in enumerate(rows, start=1):
         if number > limits.CASES:
             raise BadInput(place.path, f"a suite holds at most {limits.CASES:,} cases. Split it.")
@@ -35,5 +37,4 @@ def build_cases(rows: Iterable[Document], source: Source, checks: CaseChecks) ->
             repeats[case.id] = repeats.get(case.id, 1) + 1
             case = replace(case, id=f"{case.id}-{repeats[case.id]}")
         cases[case.id] = case
-    problems.raise_any()
     return list(cases.values())

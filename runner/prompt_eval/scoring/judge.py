@@ -9,7 +9,7 @@ from prompt_eval.conversation import Message, Reply, Request
 from prompt_eval.errors import BadInput
 from prompt_eval.phrases import quote, well_formed
 from prompt_eval.prompts.text import text_prompt
-from prompt_eval.prompts.types import PromptFile
+from prompt_eval.prompts.types import Prompt, PromptFile
 from prompt_eval.results import Preference
 from prompt_eval.sampling.exchange import without_reasoning
 from prompt_eval.sampling.pool import together
@@ -37,18 +37,22 @@ class Grade(NamedTuple):
     reasoning: str
 
 
+def load_template(judge: Judge) -> Prompt | None:
+    if judge.template is None or not judge.template_path:
+        return None
+    template = text_prompt(judge.template, PromptFile(judge.tree, judge.template_path))
+    if "output" not in template.uses:
+        raise BadInput(judge.template_path, "a judge's template must show the reply. Add `{{ output }}`.")
+    # A fault in it must cost no call.
+    template.render(dict.fromkeys(("rubric", "input", "output", "context", "expected"), "text"))
+    return template
+
+
 class Grader:
     def __init__(self, judge: Judge, sampler: Sampler) -> None:
         self._setup = judge.setup
         self._sampler = sampler
-        self._template = None
-        if judge.template is not None and judge.template_path:
-            self._template = text_prompt(judge.template, PromptFile(judge.tree, judge.template_path))
-            if "output" not in self._template.uses:
-                raise BadInput(
-                    judge.template_path, "a judge's template must show the reply. Add `{{ output }}`."
-                )
-            self._messages(Question("rubric"), "request", "reply")  # a fault in it must cost no call
+        self._template = load_template(judge)
 
     async def grade(self, question: Question, request: str, reply: str, salt: str) -> Grade:
         """Equal texts with an equal salt share one judgement."""

@@ -31,7 +31,24 @@ def load_cases(
     suite: Suite, tree: Tree, prompt_uses: Set[str], embedded: Document | None, may_run: MayRun = None
 ) -> list[Case]:
     """`embedded` is the golden set inside the prompt's own file, if it has one."""
-    settings, problems = suite.settings, ProblemList()
+    problems = ProblemList()
+    cases = sound_cases(suite, tree, prompt_uses, embedded, may_run, problems)
+    problems.raise_any()
+    if not cases:
+        raise no_cases(suite)
+    return cases
+
+
+def sound_cases(
+    suite: Suite,
+    tree: Tree,
+    prompt_uses: Set[str],
+    embedded: Document | None,
+    may_run: MayRun,
+    problems: ProblemList,
+) -> list[Case]:
+    """The cases that load. The faults of the others go to `problems`."""
+    settings = suite.settings
 
     def rows() -> Iterator[Document]:
         if embedded:
@@ -47,11 +64,10 @@ def load_cases(
     source = Source(tree, suite.place, settings.json_mode == "lenient", may_run=may_run)
     cases = []
     with problems.collect():
-        cases = build_cases(rows(), source, checks)
-    problems.raise_any()
-    if not cases:
-        where = suite.case_files[0] if suite.case_files else suite.place
-        raise BadInput(
-            where, f"the suite `{suite.name}` has no cases. Add some to the files under its `cases`."
-        )
+        cases = build_cases(rows(), source, checks, problems)
     return cases
+
+
+def no_cases(suite: Suite) -> BadInput:
+    where = suite.case_files[0] if suite.case_files else suite.place
+    return BadInput(where, f"the suite `{suite.name}` has no cases. Add some to the files under its `cases`.")

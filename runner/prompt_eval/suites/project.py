@@ -54,11 +54,21 @@ class Project:
 
 
 def load_project(side: Side) -> Project:
+    return build_project(side, *read_config(side))
+
+
+def read_config(side: Side) -> tuple[Document, bool]:
+    """The config as it is written, and whether there is one."""
     paths = [side.config] if side.config else [posixpath.join(side.folder, name) for name in CONFIG_NAMES]
     found = next((path for path in paths if side.tree.find(path) is not None), None)
     path = found or paths[0]
     written, place = yaml_document(side.tree.text(path), path) if found else (None, Place(path))
-    written = {} if written is None else written
+    return Document({} if written is None else written, place), found is not None
+
+
+def build_project(side: Side, config: Document, has_config: bool) -> Project:
+    written, place = config
+    path = place.path
     Config.read(written, place)
     top = _with_flags(written, side)
 
@@ -80,7 +90,7 @@ def load_project(side: Side) -> Project:
         suites[name] = Suite(
             name, side.tree, settings, prompts, _under(folder, settings.cases), checks, where
         )
-    return Project(side.tree, path, found is not None, Config.read(top, place), suites)
+    return Project(side.tree, path, has_config, Config.read(top, place), suites)
 
 
 def _with_flags(written: dict[str, Any], side: Side) -> dict[str, Any]:
