@@ -118,11 +118,13 @@ OTHER_SHAPES: dict[str, PullRequest] = {
     "One broken of 2,000": _one(NAVIGATE, BROKEN, 2000),
     "Ten of 2,000 pass half the time": _one(NAVIGATE, steady_cases(10, now=0.5), 2000),
     "20 cases, every pass chance × 0.85": _one(NAVIGATE, scaled(0.85), 20),
+    "2,000 cases, every pass chance × 0.9": _one(NAVIGATE, scaled(0.9), 2000),
+    "No noise, then 5% of replies fail format": lambda r: [many_checks(r, [[1, 1]] * 100, [[0.95, 1]] * 100)],
     "80 broken of 100": lambda r: [one_check(r, *steady_cases(80, now=0)([1.0] * 100))],
     "One of 20 critical cases passes half the time": lambda r: [
         all_critical(suite(r, NAVIGATE, steady_cases(1, now=0.5), 20))
     ],
-    "Judge's score down 0.3 of 5 points (7.5%)": lambda r: [judged(r, 100, fall=0.3)],
+    "Noisy judge, replies 0.3 points worse": lambda r: [judged(r, 100, fall=0.3)],
     "Tokens up 25%, 10% tolerated": lambda r: [costed(r, 100, growth=1.25)],
     "Tokens up 5%, 10% tolerated (should pass)": lambda r: [costed(r, 100, growth=1.05)],
     **{

@@ -240,7 +240,7 @@ class TestUnderRecordedNoise:
     def test_harmless_edits_pass_cheaply(self):
         blocked, calls = over_tasks(RULES["prompt-eval"], scenarios.harmless, 250)
         assert blocked <= 0.01
-        assert calls <= 250
+        assert calls <= 245
 
     @pytest.mark.parametrize(
         ("edit", "least"),

@@ -17,6 +17,8 @@ from prompt_eval.evidence.wager import Wager
 # The stake on a case whose baseline has scored zero: it is noisy, or cannot fall.
 UNSTEADY_STAKE = 0.3
 MAX_PASSES = 5
+# By how many standard errors a drop must pass its tolerance, before the last pass and after it.
+MARGIN, LAST_MARGIN = 1.5, 0.5
 
 
 class Lead:
@@ -64,7 +66,7 @@ class Lead:
             fresh = self._means(range(1, passes + 1))
             error = self._error_of_one_pass(passes) / sqrt(passes)
             last = passes >= min(MAX_PASSES, samples.limit)
-            if fresh.excess > (error / 2 if last else error):
+            if fresh.excess > error * (LAST_MARGIN if last else MARGIN):
                 self.drop = fresh.as_drop(confirmed=True)
                 return {}
             if last or self._means(range(passes + 1)).excess <= -error / 2:

@@ -5,7 +5,7 @@ Everything here only steers spending. None of it can cause a false alarm.
 
 from collections.abc import Sequence
 from heapq import nlargest
-from math import ceil, fsum, sqrt
+from math import ceil, fsum, inf, sqrt
 from statistics import fmean
 
 from prompt_eval.evidence.measures import means, worsenings
@@ -18,11 +18,13 @@ SLACK = 0.25
 # A probe is a share of the suite. A part of it goes to the cases that have looked worst.
 PROBE_SHARE, MIN_PROBE, WORST_SHARE = 0.25, 20, 0.1
 MAX_PROBES = 12
-# Probing goes on while the log evidence, with a head start from the first look, keeps above a line that
-# starts at FLOOR and rises by PACE or more a probe.
-FLOOR, PACE, MAX_HEAD_START = -1.1, 0.4, 3.0
+# Probing goes on while the log evidence keeps above a line, which starts near FLOOR. It rises by PACE or
+# more with each probe, and by IDLE more if the probe added no evidence.
+FLOOR, PACE, IDLE = -1.4, 0.2, 0.8
+# The first look's own log evidence moves the start: up if it is negative, down for its part in this range.
+STRONG_FROM, STRONG_TO = 1.0, 4.0
 # One net flip is that case's business: it earns a probe only if the case's own trial shows something.
-LONE_FLIP_HEAD_START = -2.0
+LONE_FLIP_FLOOR = 0.7
 
 
 def looks_worse(watch: Watch, first: Sequence[Pair]) -> bool:
@@ -44,20 +46,25 @@ class Probes:
         for change in changes:
             first_look.settle(change)
         lone_flip = not watch.is_cost and fsum(changes) == 1 and set(changes) <= {-1, 0, 1}
-        self._head_start = LONE_FLIP_HEAD_START if lone_flip else min(first_look.log_evidence, MAX_HEAD_START)
+        self._line = LONE_FLIP_FLOOR if lone_flip else _start_of_line(first_look.log_evidence)
+        self._before_last_probe = -inf
         # A drop as large as the first look's shows quickly, so one that does not is left quickly.
         self._pace = max(PACE, first_look.log_evidence * PROBE_SHARE / 3)
 
     def are_lagging(self, log_evidence: float) -> bool:
-        return self._head_start + log_evidence < FLOOR + self._pace * self._made
+        return log_evidence < self._line
 
     def next(self, log_evidence: float, unsteady: set[int]) -> dict[int, int]:
         """By case, how many more pairs to draw; empty when probing is over."""
+        if log_evidence <= self._before_last_probe:
+            self._line += IDLE
+        self._before_last_probe = log_evidence
         if self._made >= MAX_PROBES or self.are_lagging(log_evidence):
             return {}
         # Evidence that is doing well gets two probes at once, to save a round.
         probes = 2 if self._made and log_evidence > 1 else 1
         self._made += probes
+        self._line += probes * self._pace
         available = [case for case in self._cases if self._room(case)]
         worst = nlargest(ceil(WORST_SHARE * self._size), available, key=self._mean_worsening)
         wanted = {case: min(probes, self._room(case)) for case in worst if self._mean_worsening(case) > 0}
@@ -75,3 +82,7 @@ class Probes:
     def _turn(self, case: int) -> tuple[int, float]:
         """Least sampled first. The golden ratio spreads a probe evenly over the file's categories."""
         return self._samples.depth(case), case * 0.6180339887 % 1
+
+
+def _start_of_line(first_look: float) -> float:
+    return FLOOR - min(first_look, 0) - max(0, min(first_look, STRONG_TO) - STRONG_FROM)
