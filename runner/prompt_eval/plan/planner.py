@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from prompt_eval.errors import MissingFile, Problem, ProblemList
-from prompt_eval.phrases import quote, some, unknown
+from prompt_eval.phrases import quote, some
 from prompt_eval.plan.loaded import Loaded
 from prompt_eval.plan.pairing import pair_suites
 from prompt_eval.plan.rules import Referee, Unusable
@@ -14,7 +14,7 @@ from prompt_eval.plan.suite_plan import Matchup
 from prompt_eval.plan.types import Concern, Plan, Rules, Scope, SuitePlan
 from prompt_eval.suites import layout
 from prompt_eval.suites.contract import Version, highest_version
-from prompt_eval.suites.project import Project, Suite, load_project
+from prompt_eval.suites.project import Project, Suite, load_project, select_suites
 from prompt_eval.suites.versions import are_versions_of_one_prompt, file_of, versions
 from prompt_eval.trees.recording import file_differs
 
@@ -34,7 +34,7 @@ class _Planner:
 
     def plan(self) -> Plan:
         paired, dropped = pair_suites(self.base.suites if self.base else {}, self.head.suites)
-        self._check_selection(dropped)
+        select_suites(self.scope.head, self.head, self.scope.only, [suite.name for suite in dropped])
         plans: list[SuitePlan] = []
         problems = ProblemList()
         for name, suite in self.head.suites.items():
@@ -78,19 +78,6 @@ class _Planner:
 
     def _is_selected(self, name: str) -> bool:
         return not self.scope.only or name in self.scope.only
-
-    def _check_selection(self, dropped: list[Suite]) -> None:
-        names = [*self.head.suites, *(suite.name for suite in dropped)]
-        if not self.head.has_config and not names and self.scope.head.config:
-            raise MissingFile(self.head.path, "there is no such config. Check the path.")
-        if not names:
-            raise Problem(
-                f"There is no suite to run. List one under `suites` in `{self.head.path}`, or put a "
-                "golden set at `prompts/eval/NAME_golden.json` beside `prompts/NAME.txt`. "
-                "`prompt-eval init` sets this up."
-            )
-        for name in set(self.scope.only) - set(names):
-            raise Problem(f"--suite: {unknown('suite', name, names)}")
 
     def _plan_suite(self, suite: Suite, old: Suite | None) -> Iterator[SuitePlan]:
         rules = self.referee.rules(suite, old)

@@ -7,7 +7,7 @@ from prompt_eval.cases.case_checks import CHECK_KEYS, OWN_KEYS
 from prompt_eval.cases.types import Case
 from prompt_eval.checks.types import Question
 from prompt_eval.conversation import Model, Setup
-from prompt_eval.errors import BadInput, BrokenPrompt, Problem
+from prompt_eval.errors import BrokenPrompt, Problem
 from prompt_eval.phrases import count, some
 from prompt_eval.plan.loaded import Loaded
 from prompt_eval.plan.rules import Referee
@@ -15,6 +15,7 @@ from prompt_eval.plan.trials import CandidateBroke, Joined, join_cases
 from prompt_eval.plan.types import Arm, Rules, Script, SuitePlan
 from prompt_eval.suites.contract import Contract, no_model
 from prompt_eval.suites.golden import MayRun
+from prompt_eval.suites.judge import no_judge
 from prompt_eval.values import digest
 
 # The settings that decide what is sent and how it is scored. Paths do not: the files' content does.
@@ -173,10 +174,7 @@ class Matchup:
         if not first_judged and not (rules.pairwise and before and trials):
             rules = replace(rules, judge=None, pairwise=False)
         elif rules.judge is None:
-            advice = "Set `judge:` in the config, pass `--judge`, or give the Action its `judge` input."
-            raise BadInput(
-                first_judged.case.place if first_judged else suite.place, f"this needs a judge. {advice}"
-            )
+            raise no_judge(first_judged.case.place if first_judged else suite.place)
         else:
             self.referee.check_judge(rules.judge)
         diff = self.new.diff_from(old) if old else ""

@@ -4,6 +4,7 @@ import posixpath
 from dataclasses import dataclass, field
 
 from prompt_eval.conversation import Setup
+from prompt_eval.errors import BadInput
 from prompt_eval.suites.config import Settings
 from prompt_eval.trees.tree import Tree
 
@@ -16,6 +17,11 @@ class Judge:
     template_path: str | None = field(compare=False)
     labels_path: str | None = field(compare=False)
     template: str | None = None
+
+
+def no_judge(place: object) -> BadInput:
+    advice = "Set `judge:` in the config, pass `--judge`, or give the Action its `judge` input."
+    return BadInput(place, f"this needs a judge. {advice}")
 
 
 def load_judge(settings: Settings, tree: Tree, config_path: str) -> Judge | None:

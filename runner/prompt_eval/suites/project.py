@@ -1,12 +1,15 @@
 """Reads one side's config, or its layout, into suites. No prompt or case is opened yet."""
 
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from prompt_eval.checks.arguments import listed
 from prompt_eval.documents.place import Place
 from prompt_eval.documents.read import Document, yaml_document
+from prompt_eval.errors import MissingFile, Problem
+from prompt_eval.phrases import unknown
 from prompt_eval.suites.config import Config, Settings, SuiteSettings
 from prompt_eval.suites.layout import discover
 from prompt_eval.suites.models import JudgeSettings, ModelSettings, overridden, spell_out
@@ -91,6 +94,24 @@ def build_project(side: Side, config: Document, has_config: bool) -> Project:
             name, side.tree, settings, prompts, _under(folder, settings.cases), checks, where
         )
     return Project(side.tree, path, has_config, Config.read(top, place), suites)
+
+
+def select_suites(
+    side: Side, project: Project, only: Sequence[str], dropped: Sequence[str] = ()
+) -> list[Suite]:
+    """The suites that `--suite` names, or all. It may also name one that a change has `dropped`."""
+    names = [*project.suites, *dropped]
+    if not project.has_config and not names and side.config:
+        raise MissingFile(project.path, "there is no such config. Check the path.")
+    if not names:
+        raise Problem(
+            f"There is no suite to run. List one under `suites` in `{project.path}`, or put a "
+            "golden set at `prompts/eval/NAME_golden.json` beside `prompts/NAME.txt`. "
+            "`prompt-eval init` sets this up."
+        )
+    for name in set(only) - set(names):
+        raise Problem(f"--suite: {unknown('suite', name, names)}")
+    return [suite for name, suite in project.suites.items() if not only or name in only]
 
 
 def _with_flags(written: dict[str, Any], side: Side) -> dict[str, Any]:
