@@ -108,3 +108,4 @@ class Reply(NamedTuple):
     cache_write_tokens: int = 0
     seconds: float = 0
     cost: float | None = None
+    drawn_at: int = 0  # Unix time

@@ -1,11 +1,22 @@
 """How a run is carried out, as opposed to what it compares."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from prompt_eval.errors import BadInput
+from prompt_eval.phrases import quote
+
 # Told the stage, and how many of its cases are done of how many.
 Progress = Callable[[str, int, int], None]
+
+
+def parse_shard(written: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,4})/(\d{1,4})", written.strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise BadInput("shard", f"{quote(written)} is not `K/N` with K from 1 to N, such as `2/4`.")
+    return int(found[1]), int(found[2])
 
 
 @dataclass(frozen=True)

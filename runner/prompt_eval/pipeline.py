@@ -5,11 +5,11 @@ from pathlib import Path
 
 from prompt_eval.errors import Problem
 from prompt_eval.gate.acceptance import Acceptance
-from prompt_eval.gate.verdict import decide, not_measured
+from prompt_eval.gate.verdict import decide, left_to_the_last_job, not_measured
 from prompt_eval.options import Options
 from prompt_eval.plan.planner import make_plan
 from prompt_eval.plan.types import Scope
-from prompt_eval.results import Report, Usage
+from prompt_eval.results import Report, SuiteResult, Usage
 
 INTERRUPTED = "Interrupted. The finished calls are in the cache, so running again goes on from here."
 
@@ -20,12 +20,15 @@ def evaluate(scope: Scope, options: Options, acceptance: Acceptance | None = Non
     try:
         plan = make_plan(scope)
         names = [suite.name for suite in plan.suites]
-        if not plan.suites:
-            return decide(plan, [], usage, acceptance)
-        # Most pull requests change no prompt, and should not wait for this to load.
-        from prompt_eval.running import run_plan
+        results: list[SuiteResult] = []
+        if plan.suites:
+            # Most pull requests change no prompt, and should not wait for this to load.
+            from prompt_eval.running import run_plan
 
-        return decide(*run_plan(plan, scope, options, usage), usage, acceptance)
+            plan, results = run_plan(plan, scope, options, usage)
+        if options.shard:
+            return left_to_the_last_job(options.shard, usage)
+        return decide(plan, results, usage, acceptance)
     except (Exception, KeyboardInterrupt) as error:
         return not_measured(explain(error), names, usage)
 

@@ -209,6 +209,7 @@ class Report:
     verdict: Verdict
     exit_code: int
     error: str | None = None
+    sides: tuple[str, str] = ("Base", "This PR")  # what the reports call the baseline and the candidate
     reasons: Sequence[Reason] = ()  # those that belong to no suite that ran
     notes: Sequence[str] = ()
     usage: Usage = field(default_factory=Usage)

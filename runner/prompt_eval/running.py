@@ -4,9 +4,11 @@ import shlex
 from dataclasses import replace
 from datetime import date
 
-from prompt_eval.comparison.measure import Measured, measure
+from prompt_eval.comparison.measure import Measured, measure, sample_shard
+from prompt_eval.comparison.samples import SuiteSampler
 from prompt_eval.comparison.summary import summarise
 from prompt_eval.conversation import Model
+from prompt_eval.gate.acceptance import fingerprint_of
 from prompt_eval.gate.reasons import reasons_for
 from prompt_eval.options import Options
 from prompt_eval.plan.planner import make_plan
@@ -15,17 +17,23 @@ from prompt_eval.results import SuiteResult, Usage
 from prompt_eval.sampling.faults import ModelUnusable
 from prompt_eval.sampling.sampler import Sampler
 from prompt_eval.sampling.session import with_sampler
+from prompt_eval.sampling.shards import ShardStore, merge_shards
+from prompt_eval.sampling.store import Store
+from prompt_eval.values import digest
 
 
 def run_plan(plan: Plan, scope: Scope, options: Options, usage: Usage) -> tuple[Plan, list[SuiteResult]]:
-    """The plan that was carried out in the end, and its results."""
+    """The plan that was carried out in the end, and its results. A shard has no results."""
+    store = ShardStore(options.cache_dir) if options.shard else Store(options.cache_dir)
+    identity = digest([fingerprint_of(suite) for suite in plan.suites]) if options.shard_dir else ""
 
     async def work(sampler: Sampler) -> tuple[Plan, list[Measured]]:
+        if options.shard_dir and not options.shard:
+            merge_shards(options.shard_dir, identity, store, usage)
         current, unusable = plan, dict[Model, str]()
         while True:
             try:
-                sampler.prepare(models_of(current))
-                return current, await measure(current.suites, sampler, options.progress)
+                return current, await _carry_out(current, sampler, options)
             except ModelUnusable as problem:
                 # The change may be the very one that replaces this model, and it must have a way to merge.
                 unusable[problem.model] = str(problem)
@@ -33,8 +41,19 @@ def run_plan(plan: Plan, scope: Scope, options: Options, usage: Usage) -> tuple[
                 if unusable.keys() & models_of(current):
                     raise
 
-    final, measured = with_sampler(work, options, plan.budget, usage)
-    return final, [_result(each, options) for each in measured]
+    final, measured = with_sampler(work, options, plan.budget, usage, store)
+    if isinstance(store, ShardStore) and options.shard and options.shard_dir:
+        store.export(options.shard_dir, options.shard, identity, usage)
+    return final, [result_of(each, options) for each in measured]
+
+
+async def _carry_out(plan: Plan, sampler: Sampler, options: Options) -> list[Measured]:
+    sampler.prepare(models_of(plan))
+    suites = [SuiteSampler(suite, sampler) for suite in plan.suites]
+    if options.shard:
+        await sample_shard(suites, options.shard, sampler.concurrency)
+        return []
+    return await measure(suites, sampler.concurrency, options.progress)
 
 
 def models_of(plan: Plan) -> list[Model]:
@@ -47,7 +66,7 @@ def models_of(plan: Plan) -> list[Model]:
     return list(dict.fromkeys(part.setup.model for part in parts if part))
 
 
-def _result(measured: Measured, options: Options) -> SuiteResult:
+def result_of(measured: Measured, options: Options) -> SuiteResult:
     result = summarise(measured, date.today())
     reproduce = options.reproduce and f"{options.reproduce} --suite {shlex.quote(measured.plan.suite)}"
     return replace(result, reasons=reasons_for(measured, result), reproduce=reproduce)

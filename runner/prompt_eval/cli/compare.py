@@ -51,7 +51,7 @@ def command(flags: Flags, old: str, new: str, cases: tuple[str, ...], syntax: st
     suite = load_project(base).suites[name]
     load_contract(suite, highest_version(suite), suite.tree)
     with flags.options() as options:
-        return evaluate(Scope(base, head, run_all=True), options)
+        return replace(evaluate(Scope(base, head, run_all=True), options), sides=("Old", "New"))
 
 
 def _suite_of(side: Side, *prompts: str) -> Suite | None:

@@ -80,7 +80,13 @@ class Flags:
         )
         with showing_progress() as progress:
             yield Options(
-                os.environ, cache_dir, self.concurrency, self.max_calls, self.max_dollars, progress, command
+                os.environ,
+                cache_dir,
+                self.concurrency,
+                self.max_calls,
+                self.max_dollars,
+                progress=progress,
+                reproduce=command,
             )
 
 

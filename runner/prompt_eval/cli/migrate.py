@@ -22,4 +22,5 @@ def command(flags: Flags, target: str, suites: tuple[str, ...]) -> Report:
     root = project_root(Path.cwd())
     current = flags.side(WorkingTree(root), root)
     with flags.options() as options:
-        return evaluate(Scope(current, replace(current, model=target), only=suites, run_all=True), options)
+        report = evaluate(Scope(current, replace(current, model=target), only=suites, run_all=True), options)
+    return replace(report, sides=("Current", "New"))

@@ -1,11 +1,14 @@
 """`prompt-eval run`: the working tree against its merge base."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from prompt_eval.cli.flags import Flags, measuring, suite_flag
+from prompt_eval.cli.flags import FOLDER, Flags, measuring, suite_flag
+from prompt_eval.errors import BadInput
+from prompt_eval.options import parse_shard
 from prompt_eval.pipeline import evaluate
 from prompt_eval.plan.types import Scope
 from prompt_eval.results import Report
@@ -19,9 +22,21 @@ from prompt_eval.trees.working import WorkingTree
 @click.option("--base", metavar="REF", help="The branch to compare with.  [default: the main branch]")
 @click.option("--all", "run_all", is_flag=True, help="Also run the suites that did not change.")
 @suite_flag
+@click.option("--shard", metavar="K/N", help="Only sample the Kth of N parts, into --shard-dir.")
+@click.option("--shard-dir", type=FOLDER, help="Where shards go. Without --shard, merge those and decide.")
 @measuring
-def command(flags: Flags, base: str | None, run_all: bool, suites: tuple[str, ...]) -> Report:
+def command(
+    flags: Flags,
+    base: str | None,
+    run_all: bool,
+    suites: tuple[str, ...],
+    shard: str | None,
+    shard_dir: Path | None,
+) -> Report:
     """Compare the working tree's prompts with the base branch's."""
+    if shard and not shard_dir:
+        raise BadInput("--shard", "give `--shard-dir` too: the folder that the last job will read.")
+    part = parse_shard(shard) if shard else None
     git = Git.around(Path.cwd())
     head = flags.side(WorkingTree(git.root), git.root)
     if base is None and git.commit("HEAD") is None:  # nothing is committed yet, so every suite is new
@@ -33,4 +48,4 @@ def command(flags: Flags, base: str | None, run_all: bool, suites: tuple[str, ..
             flags.side(Revision(git, commit), git.root), head, History(git, commit), suites, run_all
         )
     with flags.options("prompt-eval run" + (f" --base {shlex.quote(base)}" if base else "")) as options:
-        return evaluate(scope, options)
+        return evaluate(scope, replace(options, shard=part, shard_dir=shard_dir))

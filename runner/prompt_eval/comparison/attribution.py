@@ -8,13 +8,19 @@ from prompt_eval.comparison.samples import Record, SuiteSampler
 from prompt_eval.conversation import Setup
 from prompt_eval.plan.types import Script
 from prompt_eval.results import Cause, Sample
-from prompt_eval.sampling.pool import together
+from prompt_eval.sampling.pool import in_parallel, together
 
 CROSSED_SAMPLES = 5
 
 
-async def find_causes(suite: SuiteSampler, regressed: Mapping[int, tuple[int, ...]]) -> dict[int, Cause]:
-    causes = await together(_cause(suite, suite.paired[case], checks) for case, checks in regressed.items())
+async def find_causes(
+    suite: SuiteSampler, regressed: Mapping[int, tuple[int, ...]], workers: int
+) -> dict[int, Cause]:
+    if suite.max_fresh_pairs is not None:  # a recorded baseline cannot be crossed with anything
+        return {}
+    causes = await in_parallel(
+        lambda case: _cause(suite, suite.paired[case], regressed[case]), list(regressed), workers
+    )
     return dict(zip(regressed, causes, strict=True))
 
 

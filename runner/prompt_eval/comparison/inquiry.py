@@ -41,7 +41,11 @@ def inquiry_of(suite: SuiteSampler) -> Inquiry:
     tolerances = {name: policy.tolerance_for(name) for name in measures}
     watches = [Watch(name, each, name in COSTS) for name, each in tolerances.items() if each is not None]
     return Inquiry(
-        [subject_of(record.trial) for record in suite.paired], allowances(plan), watches, policy.resample
+        [subject_of(record.trial) for record in suite.paired],
+        allowances(plan),
+        watches,
+        policy.resample,
+        suite.max_fresh_pairs,
     )
 
 

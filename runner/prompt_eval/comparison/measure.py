@@ -13,7 +13,6 @@ from prompt_eval.options import Progress
 from prompt_eval.plan.types import SuitePlan
 from prompt_eval.results import Cause
 from prompt_eval.sampling.pool import in_parallel, together
-from prompt_eval.sampling.sampler import Sampler
 from prompt_eval.suites.policy import COSTS
 
 NOTHING_FOUND = Findings({}, {}, {}, {}, {}, (), ())
@@ -27,8 +26,7 @@ class Measured(NamedTuple):
     causes: dict[int, Cause]
 
 
-async def measure(plans: Sequence[SuitePlan], sampler: Sampler, progress: Progress) -> list[Measured]:
-    suites = [SuiteSampler(plan, sampler) for plan in plans]
+async def measure(suites: Sequence[SuiteSampler], workers: int, progress: Progress) -> list[Measured]:
     compared = [suite for suite in suites if suite.paired]
     inquiries = [inquiry_of(suite) for suite in compared]
     alone = [(suite, record) for suite in suites for record in suite.records if not record.trial.baseline]
@@ -54,21 +52,21 @@ async def measure(plans: Sequence[SuitePlan], sampler: Sampler, progress: Progre
         draws = next(investigation) if compared else []
         wanted = len(draws) + len(alone)
         progress(stage, 0, wanted)
-        await in_parallel(draw_alone, alone, sampler.concurrency)
-        pairs = await in_parallel(draw, draws, sampler.concurrency)
+        await in_parallel(draw_alone, alone, workers)
+        pairs = await in_parallel(draw, draws, workers)
         for suite in suites:
-            _check_measurable(suite)
+            check_measurable(suite)
         stage, done, wanted = "Re-sampling", 0, 0
         while compared:
             draws = investigation.send(pairs)
             wanted += len(draws)
-            pairs = await in_parallel(draw, draws, sampler.concurrency)
+            pairs = await in_parallel(draw, draws, workers)
     except StopIteration as finished:
         found = finished.value
 
     findings = [found[compared.index(suite)] if suite.paired else NOTHING_FOUND for suite in suites]
     causes = await together(
-        find_causes(suite, each.regressed) for suite, each in zip(suites, findings, strict=True)
+        find_causes(suite, each.regressed, workers) for suite, each in zip(suites, findings, strict=True)
     )
     return [
         Measured(suite.plan, suite.records, suite.paired, findings[index], causes[index])
@@ -76,7 +74,18 @@ async def measure(plans: Sequence[SuitePlan], sampler: Sampler, progress: Progre
     ]
 
 
-def _check_measurable(suite: SuiteSampler) -> None:
+async def sample_shard(suites: Sequence[SuiteSampler], shard: tuple[int, int], workers: int) -> None:
+    """Takes the first look at every Nth case, which is most of a run's calls."""
+
+    async def draw(each: tuple[SuiteSampler, Record]) -> None:
+        suite, record = each
+        await (suite.draw_pair(record, 0) if record.trial.baseline else suite.draw_alone(record))
+
+    cases = [(suite, record) for suite in suites for record in suite.records]
+    await in_parallel(draw, cases[shard[0] - 1 :: shard[1]], workers)
+
+
+def check_measurable(suite: SuiteSampler) -> None:
     samples = [
         sample
         for record in suite.records

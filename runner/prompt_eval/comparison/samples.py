@@ -1,5 +1,6 @@
 """Draws and keeps the samples of one suite."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,13 +11,16 @@ from prompt_eval.errors import Problem
 from prompt_eval.phrases import quote
 from prompt_eval.plan.types import Script, SuitePlan, Trial
 from prompt_eval.results import Preference, Sample
-from prompt_eval.sampling.exchange import play
+from prompt_eval.sampling.exchange import Exchange, play
 from prompt_eval.sampling.pool import together
 from prompt_eval.sampling.sampler import Sampler
 from prompt_eval.scoring.answers import request_of
 from prompt_eval.scoring.judge import DEFAULT_CRITERIA, Grader
 from prompt_eval.scoring.score import score
 from prompt_eval.values import digest
+
+# Both halves of a pair must be from about the same time to count as evidence.
+SAME_TIME_SECONDS = 3600
 
 
 @dataclass(slots=True)
@@ -30,6 +34,9 @@ class Record:
 
 
 class SuiteSampler:
+    # How many pairs a case can supply after its first. A live baseline has no limit.
+    max_fresh_pairs: int | None = None
+
     def __init__(self, plan: SuitePlan, sampler: Sampler) -> None:
         self.plan = plan
         self.records = [Record(trial) for trial in plan.trials]
@@ -48,45 +55,71 @@ class SuiteSampler:
         )
 
     async def draw_pair(self, record: Record, nth: int) -> Preference | None:
-        trial, plan = record.trial, self.plan
-        assert plan.baseline is not None and trial.baseline is not None
-        # A first look is shared with every run that makes the same request. It is never evidence, as its
-        # baseline may be older than a change in the model. Evidence belongs to this pair alone.
-        salt = self.pair_salt(trial, nth) if nth or not plan.rules.policy.resample else ""
-        old, new = (plan.baseline.setup, trial.baseline), (plan.candidate.setup, trial.candidate)
-        before, after = await together(
-            [self.sample(trial, *old, salt, "baseline"), self.sample(trial, *new, salt, "candidate")]
-        )
-        if self._were_served_apart(before, after):
-            before = await self.sample(trial, *old, digest(salt, after.served_by), "baseline")
-        if self._were_served_apart(before, after):  # then it may be the candidate's reply that is old
-            after = await self.sample(trial, *new, digest(salt, before.served_by), "candidate")
-        if self._were_served_apart(before, after):
-            raise Problem(
-                f"`{new[0].model.id}` served the baseline as {quote(before.served_by)} and the candidate as "
-                f"{quote(after.served_by)}, so the prompts cannot be compared. Pin one snapshot of the model."
-            )
-        record.baseline[nth], record.candidate[nth] = before, after
-        if not plan.rules.pairwise or (nth and plan.rules.policy.tolerance_for("pairwise") is None):
+        trial, rules = record.trial, self.plan.rules
+        before, after = record.baseline[nth], record.candidate[nth] = await self.sample_both(trial, nth)
+        if not rules.pairwise or (nth and rules.policy.tolerance_for("pairwise") is None):
             return None
-        preference = await self._prefer(trial, before, after, salt)
+        preference = await self._prefer(trial, before, after, self._salt(trial, nth))
         if nth == 0:
             record.preference = preference
         return preference
+
+    async def sample_both(self, trial: Trial, nth: int) -> tuple[Sample, Sample]:
+        return await self._sample_both(trial, self._salt(trial, nth))
+
+    def _salt(self, trial: Trial, nth: int) -> str:
+        # A first look is shared with every run that makes the same request. It is never evidence, as its
+        # baseline may be older than a change in the model. Evidence belongs to this pair alone.
+        return self.pair_salt(trial, nth) if nth or not self.plan.rules.policy.resample else ""
+
+    async def _sample_both(self, trial: Trial, salt: str) -> tuple[Sample, Sample]:
+        assert self.plan.baseline is not None and trial.baseline is not None
+        old, new = (self.plan.baseline.setup, trial.baseline), (self.plan.candidate.setup, trial.candidate)
+        exchanges = await together(
+            [play(self._sampler, *old, salt, "baseline"), play(self._sampler, *new, salt, "candidate")]
+        )
+        first, second = (exchange.turns[0][0] for exchange in exchanges)
+        if (
+            salt
+            and first.drawn_at
+            and second.drawn_at
+            and abs(first.drawn_at - second.drawn_at) > SAME_TIME_SECONDS
+        ):
+            return await self._sample_both(trial, digest(salt))  # a run was cut off between the two halves
+        if old[0].model.id == new[0].model.id:
+            exchanges = await self._served_alike(exchanges, (old, new), salt)
+        if self._grader is None:  # nothing waits, and tasks have a cost
+            return await score(trial, exchanges[0], old[0], None, salt), await score(
+                trial, exchanges[1], new[0], None, salt
+            )
+        before, after = await together(
+            score(trial, exchange, side[0], self._grader, salt)
+            for exchange, side in zip(exchanges, (old, new), strict=True)
+        )
+        return before, after
+
+    async def _served_alike(
+        self, exchanges: list[Exchange], sides: Sequence[tuple[Setup, Script]], salt: str
+    ) -> list[Exchange]:
+        """Samples afresh whichever side is from before the model moved. The baseline is the likelier."""
+        for index, payer in ((0, "baseline"), (1, "candidate"), (None, "")):
+            served = [exchange.turns[0][0].served_by for exchange in exchanges]
+            if served[0] == served[1] or not all(served):
+                return exchanges
+            if index is not None:
+                exchanges[index] = await play(
+                    self._sampler, *sides[index], digest(salt, served[1 - index]), payer
+                )
+        raise Problem(
+            f"`{sides[0][0].model.id}` served the baseline as {quote(served[0])} and the candidate as "
+            f"{quote(served[1])}, so the prompts cannot be compared. Pin one snapshot of the model."
+        )
 
     def pair_salt(self, trial: Trial, nth: int) -> str:
         assert self.plan.baseline is not None
         setups = self.plan.baseline.setup.digest, self.plan.candidate.setup.digest
         # Two cases with the same inputs must not share evidence either.
         return digest(self.plan.name, trial.case.id, setups, trial.baseline, trial.candidate, nth)
-
-    def _were_served_apart(self, before: Sample, after: Sample) -> bool:
-        if before.served_by == after.served_by or not (before.served_by and after.served_by):
-            return False
-        return (
-            self.plan.baseline is not None
-            and self.plan.baseline.setup.model.id == self.plan.candidate.setup.model.id
-        )
 
     async def _prefer(self, trial: Trial, before: Sample, after: Sample, salt: str) -> Preference:
         assert self._grader is not None

@@ -90,7 +90,7 @@ def _on_the_set(result: SuiteResult, plan: SuitePlan) -> Iterator[str]:
             f"it can miss a fault that affects up to {missed:.0%} of real inputs."
         )
     if plan.baseline and (alone := sum(not trial.baseline for trial in plan.trials)):
-        yield f"The base's prompt cannot render {count(alone, 'case')}, which ran on this change alone."
+        yield f"There is no baseline for {count(alone, 'case')}, so there is nothing to compare there."
     if added := sum(not trial.is_on_base for trial in plan.trials):
         yield f"This change adds {count(added, 'case')}."
     if not plan.rules.policy.resample:

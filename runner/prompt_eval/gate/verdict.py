@@ -36,6 +36,11 @@ def decide(plan: Plan, results: Sequence[SuiteResult], usage: Usage, acceptance:
     )
 
 
+def left_to_the_last_job(shard: tuple[int, int], usage: Usage) -> Report:
+    note = "Shard {}/{} is sampled. The job that merges the shards gives the verdict.".format(*shard)
+    return Report(verdict="skip", exit_code=0, notes=[note], usage=usage)
+
+
 def not_measured(why: str, suites: Iterable[str] = (), usage: Usage | None = None) -> Report:
     results = [SuiteResult(name) for name in suites]
     return Report(verdict="error", exit_code=NOT_MEASURED, error=why, usage=usage or Usage(), suites=results)

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from prompt_eval.reports import wording
 from prompt_eval.reports.escaping import CODE, printable
-from prompt_eval.results import Finding, Reason, Report, SuiteResult
+from prompt_eval.results import Finding, Report, SuiteResult
 
 SHOWN_ROWS = 15
 LOG_WIDTH = 120
@@ -22,13 +22,13 @@ def print_report(report: Report, stream: TextIO, show_outputs: bool = True) -> N
         file=stream, width=None if stream.isatty() else LOG_WIDTH, highlight=False, emoji=False, markup=False
     )
     for suite in report.suites:
-        _print_suite(console, suite, show_outputs)
-    _print_lines(console, [*report.notes, *map(_describe, report.reasons)])
+        _print_suite(console, suite, report.sides, show_outputs)
+    _print_lines(console, [*report.notes, *map(wording.reason_line, report.reasons)])
     console.print(_styled(" · ".join(wording.spending(report.usage)), "dim"))
     console.print(_styled(wording.last_line(report), f"bold {COLOURS[report.verdict]}"), soft_wrap=True)
 
 
-def _print_suite(console: Console, suite: SuiteResult, show_outputs: bool) -> None:
+def _print_suite(console: Console, suite: SuiteResult, sides: tuple[str, str], show_outputs: bool) -> None:
     def print_cases(title: str, findings: Sequence[Finding]) -> None:
         rows = [
             (
@@ -43,7 +43,7 @@ def _print_suite(console: Console, suite: SuiteResult, show_outputs: bool) -> No
             rows.append(
                 ("…", f"and {len(findings) - SHOWN_ROWS:,} more; `--json` and `--html` have them all", "", "")
             )
-        _print_table(console, (title, "Why", "Base", "New"), rows, left=2)
+        _print_table(console, (title, "Why", *sides), rows, left=2)
 
     console.print(_styled(f"{suite.name}: {suite.verdict}", "bold"))
     _print_lines(console, [" · ".join(wording.subtitle(suite))])
@@ -52,7 +52,7 @@ def _print_suite(console: Console, suite: SuiteResult, show_outputs: bool) -> No
         ("Category", wording.category_rows(suite)[:SHOWN_ROWS]),
     ):
         cells = [(row.name, row.baseline, row.candidate, row.change + " ✗" * row.is_broken) for row in rows]
-        _print_table(console, (title, "Base", "New", "Change (95% interval)"), cells, left=1)
+        _print_table(console, (title, *sides, "Change (95% interval)"), cells, left=1)
     print_cases("Regressed", suite.regressions)
     print_cases("Flipped, not confirmed", suite.flaky)
     print_cases("Fixed", suite.fixed)
@@ -65,7 +65,7 @@ def _print_suite(console: Console, suite: SuiteResult, show_outputs: bool) -> No
             wording.contest_line(suite),
             *wording.flips(suite),
             *suite.notes,
-            *map(_describe, suite.reasons),
+            *map(wording.reason_line, suite.reasons),
         ],
     )
     console.print()
@@ -87,11 +87,6 @@ def _print_table(console: Console, titles: Sequence[str], rows: Sequence[Sequenc
 def _print_lines(console: Console, lines: Iterable[str]) -> None:
     for line in filter(None, lines):
         console.print(_styled(line), soft_wrap=True)
-
-
-def _describe(reason: Reason) -> str:
-    state = f"Accepted by `{reason.accepted_by}`" if reason.accepted_by else reason.verdict.capitalize()
-    return f"{state} (`{reason.rule}`): {reason.text}"
 
 
 def _styled(line: str, style: str = "") -> Text:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from prompt_eval.phrases import count, percent, quote, some
-from prompt_eval.results import Finding, Rate, Report, SideResult, SuiteResult, Usage
+from prompt_eval.results import Finding, Rate, Reason, Report, SideResult, SuiteResult, Usage
 
 ICONS = {"pass": "✅", "skip": "✅", "review": "❌", "fail": "❌", "error": "⚠️"}
 NOT_KNOWN = "–"
@@ -40,7 +40,9 @@ def headline(report: Report) -> str:
     if report.verdict == "error":
         return "not evaluated"
     if report.verdict == "skip":
-        return "no prompt to evaluate"
+        return (
+            "nothing to decide here" if report.usage.calls or report.usage.cached else "no prompt to evaluate"
+        )
     reasons = report.all_reasons
     if report.verdict == "pass":
         if accepted := next((reason.accepted_by for reason in reasons if reason.accepted_by), None):
@@ -62,6 +64,11 @@ def headline(report: Report) -> str:
         text = OTHER_HEADLINES.get(rule, f"`{rule.removeprefix('tolerance.')}` got worse")
         text += f" in {some((suite.name for suite in hit), 3)}" if hit else ""
     return text if report.exit_code else f"{text} (report only)"
+
+
+def reason_line(reason: Reason) -> str:
+    state = f"Accepted by `{reason.accepted_by}`" if reason.accepted_by else reason.verdict.capitalize()
+    return f"{state} (`{reason.rule}`): {reason.text}"
 
 
 def last_line(report: Report) -> str:

@@ -1,7 +1,6 @@
-"""Calls one server, and retries within a deadline."""
+"""Calls one server until it answers, or until it is clear that it will not."""
 
 import asyncio
-import random
 import time
 from collections.abc import Callable
 
@@ -9,20 +8,13 @@ from prompt_eval.conversation import Model, Reply, Request
 from prompt_eval.errors import Problem
 from prompt_eval.phrases import clip
 from prompt_eval.results import Usage
-from prompt_eval.sampling.faults import Fatal, ModelUnusable, NoConnection, Rejected, Transient
+from prompt_eval.sampling.faults import Fatal, ModelUnusable, Rejected, Transient
 from prompt_eval.sampling.limiter import Limiter
 from prompt_eval.sampling.providers.base import Provider, connect
+from prompt_eval.sampling.quota import spacing
+from prompt_eval.sampling.retries import Retries, is_unreachable
 from prompt_eval.sampling.routes import Route
 
-DEFAULT_TIMEOUT = 55.0
-# A server that answers nobody for this long is down.
-OUTAGE_SECONDS = 110.0
-# A rate limit is waited out for as long as other calls get through, up to this.
-RATE_LIMIT_SECONDS = 900.0
-ATTEMPTS = 8
-# An address that has never answered is more likely wrong than busy.
-FIRST_CONTACT_ATTEMPTS = 4
-FIRST_WAIT, LONGEST_WAIT = 0.25, 8.0
 MESSAGE_CHARACTERS = 500
 
 
@@ -37,57 +29,48 @@ class Connection:
 
     async def call(self, request: Request) -> Reply:
         """A reply, or a Problem that ends the run. The caller holds a place in `limiter`."""
-        model = request.setup.model
-        timeout = model.timeout or DEFAULT_TIMEOUT
-        patience, first_start, failures = max(OUTAGE_SECONDS, 2 * timeout), time.monotonic(), 0
-
-        def time_left() -> float:
-            return (
-                min(
-                    max(first_start, self._last_answer) + patience,
-                    first_start + max(RATE_LIMIT_SECONDS, patience),
-                )
-                - time.monotonic()
-            )
-
+        model, retries = request.setup.model, Retries(request.setup.model.timeout)
         while True:
             try:
-                self._provider = self._provider or connect(self.route)
-                started = time.monotonic()
-                reply = await self._provider.call(request, max(min(timeout, time_left()), 1e-3))
+                return await self._attempt(request, retries)
             except Rejected as rejection:
-                reply = Reply("", "rejected", self._tidy(rejection))
+                self._last_answer = time.monotonic()
+                return Reply("", "rejected", self._tidy(rejection))
             except Fatal as fatal:
                 raise self._problem(model, self._tidy(fatal), fatal.is_about_model) from None
-            except (Transient, TimeoutError) as error:
-                fault = (
-                    error
-                    if isinstance(error, Transient)
-                    else Transient(f"no reply in {timeout:g} s. For a slow model, raise `timeout`.")
-                )
-                if fault.is_rate_limit:
-                    self.limiter.pushed_back(started)
-                failures += not fault.is_rate_limit or self._last_answer < first_start
-                wait = _wait(fault, failures)
-                is_unreachable = isinstance(fault, NoConnection) and not self._last_answer
-                if wait >= time_left() or (
-                    failures >= (FIRST_CONTACT_ATTEMPTS if is_unreachable else ATTEMPTS)
-                    and not fault.is_rate_limit
-                ):
-                    advice = "Check the base URL and the network." if is_unreachable else "Run again later."
-                    raise self._problem(
-                        model, f"gave up after retries: {self._tidy(fault)} {advice}", is_unreachable
-                    ) from None
-                self._usage.retries += 1
-                await asyncio.sleep(wait)
-                continue
-            self._last_answer = time.monotonic()
-            self.limiter.succeeded()
-            return reply._replace(seconds=round(self._last_answer - started, 4))
+            except Transient as fault:
+                wait = retries.wait_after(fault, self._last_answer)
+                if wait is None:
+                    is_wrong = is_unreachable(fault, self._last_answer)
+                    advice = "Check the base URL and the network." if is_wrong else "Run again later."
+                    text = f"gave up after retries: {self._tidy(fault)} {advice}"
+                    raise self._problem(model, text, is_wrong) from None
+            self._usage.retries += 1
+            await asyncio.sleep(wait)
 
     async def close(self) -> None:
         if self._provider:
             await self._provider.close()
+
+    async def _attempt(self, request: Request, retries: Retries) -> Reply:
+        self._provider = self._provider or connect(self.route)
+        await self.limiter.pace()
+        started = time.monotonic()
+        try:
+            reply, headers = await self._provider.call(request, retries.time_for_attempt(self._last_answer))
+        except TimeoutError:
+            raise Transient(
+                f"no reply in {retries.timeout:g} s. For a slow model, raise `timeout`."
+            ) from None
+        except Transient as fault:
+            if fault.is_rate_limit:
+                self.limiter.pushed_back(started)
+            raise
+        self._last_answer = time.monotonic()
+        tokens = reply.input_tokens or 0, reply.output_tokens or 0
+        self.limiter.succeeded(spacing(headers, *tokens, self.limiter.under_way))
+        # Only the attempt that was answered is timed, so retries do not distort latency.
+        return reply._replace(seconds=round(self._last_answer - started, 4), drawn_at=int(time.time()))
 
     def _tidy(self, fault: Exception) -> str:
         """A server's words may echo a key, and may be a whole web page."""
@@ -97,10 +80,3 @@ class Connection:
     def _problem(self, model: Model, text: str, is_about_model: bool) -> Problem:
         message = f"`{model.id}` at {self.route.host}: {text}"
         return ModelUnusable(model, message) if is_about_model else Problem(message)
-
-
-def _wait(fault: Transient, failures: int) -> float:
-    # The jitter keeps calls that failed together from coming back together.
-    if fault.wait is not None and fault.wait >= 0:
-        return max(fault.wait, 0.01) + random.uniform(0, min(fault.wait, 1) / 10)
-    return min(FIRST_WAIT * 2.0 ** max(failures - 1, 0), LONGEST_WAIT) * random.uniform(0.75, 1.25)

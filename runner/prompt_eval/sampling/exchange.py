@@ -19,6 +19,7 @@ class Exchange(NamedTuple):
     # Turns that were never reached are left out.
     turns: list[list[Reply]]
     added: tuple[Message, ...]  # everything that followed the script's opening messages
+    ended_early: bool = False
 
 
 def without_reasoning(text: str) -> str:
@@ -47,4 +48,4 @@ async def play(sampler: Sampler, setup: Setup, script: Script, salt: str, payer:
         if followup is None or reply.finish == "rejected" or reply.tool_calls or not reply.text.strip():
             break
         messages += (Message("user", followup),)
-    return Exchange(turns, messages[len(script.messages) :])
+    return Exchange(turns, messages[len(script.messages) :], len(turns) <= len(script.followups))

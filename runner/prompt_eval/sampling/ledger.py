@@ -13,12 +13,12 @@ class Ledger:
     usage: Usage = field(default_factory=Usage)
     max_calls: int | None = None
     max_dollars: float | None = None
-    _started: int = 0
+    _under_way: int = 0
 
     def admit(self, model: Model) -> None:
         """Called before each paid call."""
         advice = "Raise `budget`, or run again: the finished calls are in the cache."
-        if self.max_calls is not None and self._started >= self.max_calls:
+        if self.max_calls is not None and self.usage.calls + self._under_way >= self.max_calls:
             raise OverBudget(
                 f"The budget of {self.max_calls:,} calls is spent, and the verdict is not sure. {advice}"
             )
@@ -31,11 +31,15 @@ class Ledger:
                 raise OverBudget(
                     f"The budget of ${self.max_dollars:g} is spent, and the verdict is not sure. {advice}"
                 )
-        self._started += 1
+        self._under_way += 1
+
+    def release(self) -> None:
+        """Called when an admitted call has ended, one way or another."""
+        self._under_way -= 1
 
     def is_near_dollar_cap(self) -> bool:
         """Whether the calls under way may use up the budget, so that no further one should start yet."""
-        under_way, usage = self._started - self.usage.calls, self.usage
+        under_way, usage = self._under_way, self.usage
         if self.max_dollars is None or not under_way or usage.cost is None:
             return False
         return not usage.calls or usage.cost * (1 + under_way / usage.calls) >= self.max_dollars

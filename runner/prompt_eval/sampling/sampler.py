@@ -10,6 +10,7 @@ from prompt_eval.phrases import well_formed
 from prompt_eval.sampling.connection import Connection
 from prompt_eval.sampling.ledger import Ledger
 from prompt_eval.sampling.prices import cost_of, price_of
+from prompt_eval.sampling.providers.request_parts import cache_point
 from prompt_eval.sampling.routes import Route, route_to
 from prompt_eval.sampling.store import Store
 
@@ -30,6 +31,7 @@ class Sampler:
         self._by_route: dict[Route, Connection] = {}
         self._by_model: dict[Model, Connection] = {}
         self._under_way: dict[str, asyncio.Future[Reply]] = {}
+        self._prefixes: dict[object, asyncio.Event] = {}
         self._secrets: set[str] = set()
 
     def prepare(self, models: Iterable[Model]) -> None:
@@ -84,11 +86,19 @@ class Sampler:
 
     async def _call(self, connection: Connection, request: Request, payer: str) -> Reply:
         model = request.setup.model
-        async with connection.limiter:
-            while self._ledger.is_near_dollar_cap():
-                await asyncio.sleep(BUDGET_POLL_SECONDS)
-            self._ledger.admit(model)
-            reply = await connection.call(request)
+        prefix_is_cached = await self._wait_for_prefix(connection, request)
+        try:
+            async with connection.limiter:
+                while self._ledger.is_near_dollar_cap():
+                    await asyncio.sleep(BUDGET_POLL_SECONDS)
+                self._ledger.admit(model)
+                try:
+                    reply = await connection.call(request)
+                finally:
+                    self._ledger.release()
+        finally:
+            if prefix_is_cached:
+                prefix_is_cached.set()
         calls = tuple(
             ToolCall(call.id, self._scrub(call.name), self._scrub(call.arguments))
             for call in reply.tool_calls
@@ -99,6 +109,18 @@ class Sampler:
         )
         self._ledger.record(payer, reply)
         return reply
+
+    async def _wait_for_prefix(self, connection: Connection, request: Request) -> asyncio.Event | None:
+        """The first call with a long shared prefix goes alone, so that the others find it in the provider's
+        cache instead of each paying to write it. That call gets the event to set."""
+        point = cache_point(request) if connection.route.protocol in ("responses", "messages") else None
+        if point is None:
+            return None
+        prefix = request.setup.digest, request.messages[: point + 1]
+        if prefix in self._prefixes:
+            await self._prefixes[prefix].wait()
+            return None
+        return self._prefixes.setdefault(prefix, asyncio.Event())
 
     def _scrub(self, text: object) -> str:
         clean = well_formed(str(text))

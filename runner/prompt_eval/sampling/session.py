@@ -15,20 +15,27 @@ Result = TypeVar("Result")
 
 
 def with_sampler(
-    work: Callable[[Sampler], Awaitable[Result]], options: Options, budget: Budget, usage: Usage
+    work: Callable[[Sampler], Awaitable[Result]],
+    options: Options,
+    budget: Budget,
+    usage: Usage,
+    store: Store | None = None,
 ) -> Result:
     max_calls = min(filter(None, (options.max_calls, budget.calls)), default=None)
     max_dollars = min(filter(None, (options.max_dollars, budget.dollars)), default=None)
+    if options.shard:  # the caps are for the whole run
+        parts = options.shard[1]
+        max_calls, max_dollars = max_calls and max_calls // parts, max_dollars and max_dollars / parts
     results: list[Result] = []
 
     async def run() -> None:
-        store = Store(options.cache_dir)
-        sampler = Sampler(store, Ledger(usage, max_calls, max_dollars), options.env, options.concurrency)
+        opened = store or Store(options.cache_dir)
+        sampler = Sampler(opened, Ledger(usage, max_calls, max_dollars), options.env, options.concurrency)
         try:
             # Not returned: on leaving, asyncio takes the repr of its task, and so of the whole result.
             results.append(await work(sampler))
         finally:
-            store.close()
+            opened.close()
             await sampler.close()
 
     asyncio.run(run())

@@ -10,7 +10,7 @@ import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prompt_eval.conversation import Reply, ToolCall
 
@@ -47,11 +47,7 @@ class Store:
             row = self._db.execute("SELECT created, body, crc FROM replies WHERE key = ?", (key,)).fetchone()
             if row is None or row[0] < self._opened - MAX_AGE_SECONDS or row[2] != _checksum(key, row[1]):
                 return None
-            text, finish, detail, calls, reasoning, *rest = json.loads(row[1])
-            reply = Reply(
-                text, finish, detail, tuple(ToolCall(*call) for call in calls), tuple(reasoning), *rest
-            )
-            return Stored(reply, row[0] >= self._opened)
+            return Stored(reply_of(json.loads(row[1])), row[0] >= self._opened)
         except (sqlite3.Error, ValueError, TypeError) as error:
             self._note(error)
             return None
@@ -109,6 +105,12 @@ class Store:
         for suffix in ("", "-wal", "-shm") if self._file else ():
             with suppress(OSError):
                 Path(f"{self._file}{suffix}").unlink()
+
+
+def reply_of(written: list[Any]) -> Reply:
+    """A reply from its JSON."""
+    text, finish, detail, calls, reasoning, *rest = written
+    return Reply(text, finish, detail, tuple(ToolCall(*call) for call in calls), tuple(reasoning), *rest)
 
 
 def _connect(file: Path | str) -> sqlite3.Connection:

@@ -101,7 +101,7 @@ def select_suites(
 ) -> list[Suite]:
     """The suites that `--suite` names, or all. It may also name one that a change has `dropped`."""
     names = [*project.suites, *dropped]
-    if not project.has_config and not names and side.config:
+    if side.config and not project.has_config and not dropped:
         raise MissingFile(project.path, "there is no such config. Check the path.")
     if not names:
         raise Problem(

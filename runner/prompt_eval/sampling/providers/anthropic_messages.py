@@ -7,15 +7,14 @@ import anthropic
 
 from prompt_eval.conversation import Finish, Message, Reply, Request, ToolCall
 from prompt_eval.sampling.faults import Transient
-from prompt_eval.sampling.providers.chat_format import TOKEN_LIMITS
-from prompt_eval.sampling.providers.sdk import (
-    SdkProvider,
+from prompt_eval.sampling.providers.request_parts import (
+    TOKEN_LIMITS,
     cache_point,
-    client_options,
     forced_tool,
     renamed,
     without_none,
 )
+from prompt_eval.sampling.providers.sdk import SdkProvider, client_options
 from prompt_eval.sampling.routes import Route
 
 # The one parameter that is sent unasked, because Anthropic requires it. Thinking counts against it.

@@ -1,5 +1,6 @@
 """What every provider offers, and how one is picked."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Protocol
 
@@ -14,10 +15,12 @@ MODULES = {
     "http": "http_target",
     "local": "local",
 }
+# A reply, and the headers that came with it.
+Answered = tuple[Reply, Mapping[str, str]]
 
 
 class Provider(Protocol):
-    async def call(self, request: Request, timeout: float) -> Reply:
+    async def call(self, request: Request, timeout: float) -> Answered:
         """One attempt. Raises Transient, Rejected or Fatal."""
 
     async def close(self) -> None: ...

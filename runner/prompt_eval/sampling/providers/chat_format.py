@@ -5,10 +5,13 @@ from typing import Any
 
 from prompt_eval.conversation import Finish, Message, Reply, Request, Tool, ToolCall
 from prompt_eval.sampling.faults import error_inside
-from prompt_eval.sampling.providers.sdk import forced_tool, renamed, without_none
+from prompt_eval.sampling.providers.request_parts import (
+    forced_tool,
+    renamed,
+    without_none,
+)
 
 FINISHES: dict[str, Finish] = {"length": "truncated", "content_filter": "refused"}
-TOKEN_LIMITS = ("max_tokens", "max_output_tokens", "max_completion_tokens")
 
 
 def write(request: Request, token_limit: str = "max_tokens") -> dict[str, Any]:

@@ -9,6 +9,7 @@ from prompt_eval.checks.fields import ABSENT, look_up
 from prompt_eval.conversation import Reply, Request
 from prompt_eval.sampling.faults import Fatal, NoConnection, Transient, classify, error_inside
 from prompt_eval.sampling.providers import chat_format
+from prompt_eval.sampling.providers.base import Answered
 from prompt_eval.sampling.providers.threads import in_thread
 from prompt_eval.sampling.routes import Route
 from prompt_eval.values import as_text
@@ -25,9 +26,9 @@ class HttpTarget:
         if route.key:
             self._session.headers["Authorization"] = f"Bearer {route.key}"
 
-    async def call(self, request: Request, timeout: float) -> Reply:
+    async def call(self, request: Request, timeout: float) -> Answered:
         async with asyncio.timeout(timeout):
-            return await in_thread(lambda: self._post(request, timeout))
+            return await in_thread(lambda: self._post(request, timeout)), {}
 
     async def close(self) -> None:
         self._session.close()

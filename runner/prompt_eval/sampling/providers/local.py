@@ -7,8 +7,11 @@ from typing import Any
 from prompt_eval.conversation import Reply, Request
 from prompt_eval.errors import Problem
 from prompt_eval.sampling.faults import Fatal, Rejected
-from prompt_eval.sampling.providers.chat_format import TOKEN_LIMITS
-from prompt_eval.sampling.providers.sdk import renamed
+from prompt_eval.sampling.providers.base import Answered
+from prompt_eval.sampling.providers.request_parts import (
+    TOKEN_LIMITS,
+    renamed,
+)
 from prompt_eval.sampling.providers.threads import in_thread
 from prompt_eval.sampling.routes import Route
 
@@ -38,9 +41,9 @@ class LocalModel:
                 f"it does not load: {str(error).strip()} Give a Hugging Face id or a folder with safetensors."
             ) from None
 
-    async def call(self, request: Request, timeout: float) -> Reply:
+    async def call(self, request: Request, timeout: float) -> Answered:
         # No time limit: the work cannot be interrupted, so a retry would only queue behind it.
-        return await in_thread(lambda: self._generate(request))
+        return await in_thread(lambda: self._generate(request)), {}
 
     async def close(self) -> None:
         del self._runner

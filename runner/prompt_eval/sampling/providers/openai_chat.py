@@ -5,9 +5,10 @@ from functools import partial
 
 import openai
 
-from prompt_eval.conversation import Reply, Request
+from prompt_eval.conversation import Request
 from prompt_eval.sampling.faults import Rejected
 from prompt_eval.sampling.providers import chat_format
+from prompt_eval.sampling.providers.base import Answered
 from prompt_eval.sampling.providers.sdk import SdkProvider, client_options
 from prompt_eval.sampling.routes import Route
 
@@ -24,7 +25,7 @@ class Chat:
         self._newer = replace(self._older, write=partial(chat_format.write, token_limit=NEWER_LIMIT))
         self._want_newer: set[str] = set()
 
-    async def call(self, request: Request, timeout: float) -> Reply:
+    async def call(self, request: Request, timeout: float) -> Answered:
         model = request.setup.model.name
         if model not in self._want_newer:
             try:

@@ -8,15 +8,16 @@ import openai
 
 from prompt_eval.conversation import Finish, Message, Reply, Request, ToolCall
 from prompt_eval.sampling.faults import Transient
-from prompt_eval.sampling.providers.chat_format import TOKEN_LIMITS, function_of
-from prompt_eval.sampling.providers.sdk import (
-    SdkProvider,
+from prompt_eval.sampling.providers.chat_format import function_of
+from prompt_eval.sampling.providers.request_parts import (
+    CACHEABLE_CHARACTERS,
+    TOKEN_LIMITS,
     cache_point,
-    client_options,
     forced_tool,
     renamed,
     without_none,
 )
+from prompt_eval.sampling.providers.sdk import SdkProvider, client_options
 from prompt_eval.sampling.routes import Route
 
 NAMES = dict.fromkeys(TOKEN_LIMITS, "max_output_tokens") | dict.fromkeys(
@@ -50,18 +51,22 @@ def _write(request: Request) -> dict[str, Any]:
             **body.get("text", {}),
             "format": schema if output.schema else {"type": "json_object"},
         }
-    if (point := cache_point(request)) is not None and HAS_CACHE_BREAKPOINTS.match(setup.model.name):
-        # Only input text can carry the mark, so it goes on the last shared message that is not the model's.
-        for item in [each for each in items[: point + 1] if each["role"] != "assistant"][-1:]:
-            item["content"] = [
-                {
-                    "type": "input_text",
-                    "text": item["content"],
-                    "prompt_cache_breakpoint": {"mode": "explicit"},
-                }
-            ]
-            body.setdefault("prompt_cache_options", {"mode": "explicit"})
+    if HAS_CACHE_BREAKPOINTS.match(setup.model.name):
+        _mark_shared_prefix(request, body)
     return body
+
+
+def _mark_shared_prefix(request: Request, body: dict[str, Any]) -> None:
+    point = cache_point(request)
+    if point is None and sum(len(message.content) for message in request.messages) < CACHEABLE_CHARACTERS:
+        return
+    # With no mark, this turns caching off: a request that shares nothing would pay for a useless write.
+    body.setdefault("prompt_cache_options", {"mode": "explicit"})
+    shared = body["input"][: 0 if point is None else point + 1]
+    # Only input text can carry the mark, so it goes on the last shared message that is not the model's.
+    for item in [each for each in shared if each["role"] != "assistant"][-1:]:
+        mark = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+        item["content"] = [{"type": "input_text", "text": item["content"], **mark}]
 
 
 def _items(message: Message) -> Iterator[dict[str, Any]]:
