@@ -20,7 +20,24 @@ def _markdown(report: Report) -> bytes:
     return render_markdown(report).encode()
 
 
-RENDERERS: dict[str, Callable[[Report], bytes]] = {"json": _json, "markdown": _markdown}
+def _html(report: Report) -> bytes:
+    from prompt_eval.reports.html import render_html
+
+    return render_html(report)
+
+
+def _junit(report: Report) -> bytes:
+    from prompt_eval.reports.junit import render_junit
+
+    return render_junit(report)
+
+
+RENDERERS: dict[str, Callable[[Report], bytes]] = {
+    "json": _json,
+    "markdown": _markdown,
+    "html": _html,
+    "junit": _junit,
+}
 
 
 def prepare_files(files: Mapping[str, Path]) -> None:

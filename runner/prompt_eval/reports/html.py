@@ -1,0 +1,87 @@
+"""The report as one page that needs no network. The summary is plain HTML, and a script lists the cases."""
+
+import base64
+import hashlib
+from collections import defaultdict
+from importlib.resources import files
+
+import jinja2
+from markupsafe import Markup
+
+from prompt_eval import phrases
+from prompt_eval.reports import html_plot, wording
+from prompt_eval.reports.escaping import CODE, printable
+from prompt_eval.reports.html_cases import cases_as_json
+from prompt_eval.results import Finding, Report, SuiteResult
+
+STYLES = ("page.css", "cases.css")
+SCRIPTS = ("elements.js", "differences.js", "case.js", "list.js")
+DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
+
+
+def render_html(report: Report) -> bytes:
+    style, script = _joined(STYLES), _joined(SCRIPTS)
+    # Nothing loads and nothing runs but these two texts, so even markup that slipped through would be inert.
+    policy = (
+        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    suites = [] if report.error else sorted(report.suites, key=lambda suite: suite.verdict == "pass")
+    page = _template(report).render(suites=suites, policy=policy, style=style, script=script)
+    # The cases are most of the page. They are already bytes, and need none of the template's escaping.
+    before, after = phrases.well_formed(printable(page)).encode().split(b"<!--cases-->")
+    return b"".join([before, cases_as_json(suites, report.sides), after])
+
+
+def _joined(names: tuple[str, ...]) -> Markup:
+    folder = files("prompt_eval.reports") / "templates" / "html"
+    return Markup("\n".join((folder / name).read_text("utf-8") for name in names))
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _prose(text: str) -> Markup:
+    """Backticks mark code, and nothing else has any meaning."""
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece[1:-1]) if index % 2 else piece
+        for index, piece in enumerate(CODE.split(text))
+    )
+
+
+def _by_what_broke(suite: SuiteResult) -> list[tuple[str, list[Finding]]]:
+    groups = defaultdict(list)
+    for finding in (*suite.regressions, *suite.not_resampled):
+        groups[finding.summary].append(finding)
+    return sorted(groups.items(), key=lambda group: (not group[1][0].critical, -len(group[1])))
+
+
+def _diff_lines(diff: str) -> list[tuple[str, str]]:
+    """Each line with its kind. A file's two names are the only such pair that a hunk follows."""
+    lines = diff.removesuffix("\n").split("\n")
+    kinds = [DIFF_LINES.get(line[:1], "same") for line in lines]
+    for index in range(2, len(lines)):
+        if kinds[index] == "hunk" and (lines[index - 2][:4], lines[index - 1][:4]) == ("--- ", "+++ "):
+            kinds[index - 2 : index] = "file", "file"
+    return list(zip(kinds, lines, strict=True))
+
+
+def _template(report: Report) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("prompt_eval.reports", "templates/html"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {
+        "prose": _prose,
+        "number": "{:,}".format,
+        "count": phrases.count,
+        "percent": phrases.percent,
+        "by_what_broke": _by_what_broke,
+        "diff_lines": _diff_lines,
+    }
+    environment.globals |= {"say": wording, "plot_of": html_plot.plot_of, "report": report}
+    return environment.get_template("page.html.j2")

@@ -1,0 +1,119 @@
+// One case: its line in the list, and what opens below it.
+
+const { sides: [BASE, HEAD], statuses, cases: rows } = JSON.parse(byId("data").textContent);
+const LINE_CHARACTERS = 300;
+const CHOICES = {
+  baseline: `The judge's choice: ${BASE}`,
+  candidate: `The judge's choice: ${HEAD}`,
+  tie: "The judge's choice: a tie",
+};
+
+const passes = (sample) => sample.passed.every(Boolean);
+const tally = (samples) => (samples.length ? `${samples.filter(passes).length}/${samples.length}` : "–");
+
+function caseRow(item) {
+  const { finding } = item;
+  const [before, after] = finding?.tallies ?? [tally(item.baseline), tally(item.candidate)];
+  const why = finding
+    ? [item.status === "fixed" && "Was: ", prose(finding.reason)]
+    : item.candidate[0].output.slice(0, LINE_CHARACTERS);
+  const summary = element(
+    "summary",
+    { class: "row" },
+    element("span", { class: `badge ${item.status}` }, statuses[item.status]),
+    element("span", { class: "name" }, element("b", {}, item.id), " ", element("small", { class: "quiet" }, item.place)),
+    element("span", { class: finding ? "why" : "why quiet" }, finding?.critical && element("b", {}, "Critical: "), why),
+    element("span", { title: `${BASE}: samples that pass` }, before),
+    element("span", { title: `${HEAD}: samples that pass` }, after),
+  );
+  const row = element("details", {}, summary);
+  row.addEventListener("toggle", () => row.append(caseBody(item)), { once: true });
+  return row;
+}
+
+function caseBody(item) {
+  const about = [item.id, item.place, ...item.marks].filter(Boolean).join(" · ");
+  return element(
+    "div",
+    { class: "case" },
+    element("p", { class: "quiet" }, prose(about)),
+    element("div", {}, element("h3", {}, "Input"), textBox("input", folded(item.input))),
+    sideBySide(item),
+    item.preference &&
+      element(
+        "div",
+        { class: "preference" },
+        element("h3", {}, CHOICES[item.preference.winner]),
+        item.preference.reasons.map((reason) => element("p", { class: "quiet" }, reason)),
+      ),
+  );
+}
+
+const textBox = (kind, content) => element("pre", { class: kind, tabindex: 0 }, content);
+
+// Any sample of one side can be set against any of the other.
+function sideBySide(item) {
+  const box = element("div", { class: "sides" });
+  const sides = [
+    { name: BASE, samples: item.baseline, tag: "del", own: "removed" },
+    { name: HEAD, samples: item.candidate, tag: "ins", own: "added" },
+  ]
+    .map((side, index) => ({ ...side, chosen: item.finding?.shown[index] ?? 0 }))
+    .filter((side) => side.samples.length);
+
+  function draw() {
+    const outputs = sides.map((side) => side.samples[side.chosen].output);
+    const runs = outputs.length === 2 ? differences(...outputs) : [{ same: outputs[0] }];
+    box.replaceChildren(...sides.map((side) => sideOf(item, side, runs, choose)));
+  }
+  function choose(side, index) {
+    side.chosen = index;
+    draw();
+    box.children[sides.indexOf(side)].querySelector("[aria-pressed=true]").focus();
+  }
+  draw();
+  return box;
+}
+
+function sideOf(item, side, runs, choose) {
+  const sample = side.samples[side.chosen];
+  const buttons = side.samples.map((each, index) => {
+    const attributes = {
+      class: passes(each) ? "pass" : "fail",
+      "aria-pressed": index === side.chosen,
+      "aria-label": `${side.name} sample ${index + 1}, ${passes(each) ? "passes" : "fails"}`,
+    };
+    const button = element("button", attributes, `${passes(each) ? "✓" : "✗"} ${index + 1}`);
+    button.onclick = () => choose(side, index);
+    return button;
+  });
+  const output = runs.map((run) =>
+    run[side.own] ? element(side.tag, {}, folded(run[side.own])) : folded(run.same ?? ""),
+  );
+  return element(
+    "div",
+    { class: "side" },
+    element("div", { class: "samples" }, element("h3", {}, side.name), buttons),
+    textBox("output", output),
+    element("p", { class: "quiet" }, element("small", {}, sample.facts)),
+    element("ul", { class: "checks" }, item.checks.map((_, check) => checkOf(item, sample, check))),
+  );
+}
+
+function checkOf(item, sample, check) {
+  const [tone, sign, said] = sample.passed[check] ? ["pass", "✓", "passes"] : ["fail", "✗", "fails"];
+  const remarks = sample.remarks.filter(([about]) => about === check);
+  return element(
+    "li",
+    { class: tone },
+    element("span", { role: "img", "aria-label": said }, sign),
+    element(
+      "div",
+      {},
+      prose(item.checks[check]),
+      " ",
+      element("small", { class: "quiet" }, item.dimensions[check]),
+      remarks.map(([, reason]) => element("p", { class: "quiet" }, prose(reason))),
+    ),
+  );
+}
