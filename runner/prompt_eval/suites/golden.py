@@ -15,14 +15,17 @@ from prompt_eval.trees.tree import Tree
 MayRun = Callable[[str, str], bool] | None
 
 
-def case_files(suite: Suite, tree: Tree) -> list[str]:
+def case_files(suite: Suite, tree: Tree, problems: ProblemList | None = None) -> list[str]:
+    """A pattern that matches nothing raises MissingFile, unless `problems` is there to take it."""
     found: dict[str, None] = {}
     for index, pattern in enumerate(suite.case_files):
         paths = tree.glob(pattern)
         if not paths:
-            raise MissingFile(
-                suite.place.at("cases", index), f"no file matches `{pattern}`. Correct the path."
-            )
+            place = suite.place.at("cases", index)
+            missing = MissingFile(place, f"no file matches `{pattern}`. Correct the path.")
+            if problems is None:
+                raise missing
+            problems.add(missing)
         found |= dict.fromkeys(paths)
     return list(found)
 
@@ -53,7 +56,7 @@ def sound_cases(
     def rows() -> Iterator[Document]:
         if embedded:
             yield from rows_of(embedded)
-        for path in case_files(suite, tree):
+        for path in case_files(suite, tree, problems):
             with problems.collect():
                 yield from read_rows(tree, path)
 
