@@ -1,0 +1,1 @@
+"""Times prompt-eval and its peers, whole process, against one loopback server. See docs/performance.md."""

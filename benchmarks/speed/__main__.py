@@ -1,0 +1,149 @@
+"""python -m benchmarks.speed [--peers FOLDER] [--runs N] [SCENARIO ...]"""
+
+import argparse
+import json
+import os
+import shutil
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.speed.peers import Peers
+from benchmarks.speed.timing import Command, Server, Timing, run, server, side_by_side
+from benchmarks.speed.workload import MODEL, NEW, repository, write
+
+PROGRAM = Path(sys.executable).with_name("prompt-eval")
+
+
+class Bench:
+    def __init__(self, folder: Path, peers: Path | None, runs: int) -> None:
+        self.folder, self.peer_home, self.runs = folder, peers, runs
+
+    def ours(self, count: int, *flags: str, **repository_options) -> Command:
+        folder = repository(Path(tempfile.mkdtemp(dir=self.folder)), count, **repository_options)
+        return Command([PROGRAM, "run", "--json", self.folder / "report.json", *flags], folder)
+
+    def peers(self, count: int, on: Server) -> Peers | None:
+        return self.peer_home and Peers(
+            self.peer_home, Path(tempfile.mkdtemp(dir=self.folder)), count, on.url
+        )
+
+    def empty_caches(self) -> None:
+        for name in (".cache", ".promptfoo/cache"):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+
+    def show(self, title: str, timings: dict[str, Timing]) -> None:
+        print(title)
+        ours = next(iter(timings.values()))
+        for name, timing in timings.items():
+            print(
+                f"  {name:24} {timing}"
+                + (f"  ({timing.seconds / ours.seconds:.2f}x)" if timing is not ours else ""),
+                flush=True,
+            )
+
+    def instant(self, count: int, runs: int) -> None:
+        with server() as on:
+            commands = {"prompt-eval": self.ours(count, "--concurrency", "32")}
+            if count <= 10_000 and (peers := self.peers(count, on)):
+                commands |= {"bare SDK loop": peers.bare_loop(), "pydantic-evals": peers.pydantic_evals()}
+                commands["promptfoo"] = peers.promptfoo("-j", "32", "--no-cache")
+            self.show(
+                f"{count:,} cases, instant replies, 32 at once",
+                side_by_side(commands, on, runs, self.empty_caches),
+            )
+
+    def small(self) -> None:
+        self.instant(1000, self.runs)
+
+    def large(self) -> None:
+        self.instant(10_000, self.runs)
+
+    def huge(self) -> None:
+        self.instant(100_000, 1)
+
+    def slow(self) -> None:
+        with server("--delay", "0.5") as on:
+            commands = {"prompt-eval": self.ours(100)}
+            if peers := self.peers(100, on):
+                commands |= {"Inspect AI": peers.inspect(), "promptfoo": peers.promptfoo()}
+            self.show(
+                "100 cases, 0.5 s replies, default settings",
+                side_by_side(commands, on, self.runs, self.empty_caches),
+            )
+
+    def cached(self) -> None:
+        with server() as on:
+            commands = {"prompt-eval": self.ours(100)}
+            if peers := self.peers(100, on):
+                commands["promptfoo"] = peers.promptfoo()
+            side_by_side(commands, on, 1)
+            self.show("100 cases, the same commit again", side_by_side(commands, on, self.runs))
+            write(commands["prompt-eval"].folder, {"prompts/extract.txt": NEW + " Thanks."})
+            self.show(
+                "100 cases, the next push", side_by_side({"prompt-eval": commands["prompt-eval"]}, on, 1)
+            )
+
+    def unchanged(self) -> None:
+        files = {f"src/{number // 100}/{number}.py": f"# {number}\n" for number in range(100_000)}
+        commands = {
+            "100 cases": self.ours(100, edit=False),
+            "10,000 cases, 100,000 files": self.ours(10_000, files=files, edit=False),
+        }
+        with server() as on:
+            self.show("No prompt changed", side_by_side(commands, on, self.runs))
+
+    def judged(self) -> None:
+        suite = {"prompt": "prompts/extract.txt", "cases": "cases.json", "rubric": "The total is right."}
+        config = json.dumps(
+            {"model": f"openai:{MODEL}", "judge": "openai:gpt-6.2-sol", "suites": {"extract": suite}}
+        )
+        commands = {
+            f"{count:,} cases": self.ours(count, files={"prompt-eval.yml": config}) for count in (100, 1000)
+        }
+        with server() as on:
+            self.show(
+                "With a judge, instant replies", side_by_side(commands, on, self.runs, self.empty_caches)
+            )
+
+    def limited(self) -> None:
+        print("Against a rate limit, default settings")
+        for rate, delay, *rest in (
+            ("50", "0.5"),
+            ("200", "0.05"),
+            ("5", "0.2"),
+            ("50", "0.5", "--headers"),
+            ("200", "0.05", "--headers"),
+            ("5", "0.2", "--headers"),
+        ):
+            with server("--limit", rate, "--delay", delay, *rest) as on:
+                run(self.ours(int(rate) * 10, "--no-cache"), on)
+                stats = on.stats()
+            reached = stats["answered"] / stats["seconds"] / int(rate)
+            print(
+                f"  {rate:>3} a second, {delay} s replies {' '.join(rest):10}",
+                f"{reached:.0%} of the limit, {stats['refused']} refused",
+                flush=True,
+            )
+
+
+SCENARIOS = ("small", "large", "huge", "slow", "cached", "unchanged", "judged", "limited")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("scenarios", nargs="*", default=SCENARIOS, help=", ".join(SCENARIOS))
+    parser.add_argument("--peers", type=Path)
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    if options.peers and [name for _, name in socket.if_nameindex()] != ["lo"]:
+        # The peers send telemetry, so they only ever run where there is nothing but loopback.
+        inside = 'ip link set lo up && exec "$@"'
+        os.execvp("unshare", ["unshare", "--net", "sh", "-c", inside, "sh", *sys.orig_argv])
+    for scenario in options.scenarios:
+        with tempfile.TemporaryDirectory() as folder:
+            getattr(Bench(Path(folder), options.peers, options.runs), scenario)()
+
+
+main()
