@@ -22,6 +22,8 @@ class TypedFloat(float):
     def __str__(self) -> str:
         return self._typed
 
+    __repr__ = __str__
+
 
 def digest(*parts: object) -> str:
     return blake2b(_canonical(parts).encode(), digest_size=16).hexdigest()
@@ -54,17 +56,20 @@ def type_name(value: object) -> str:
     return names.get(type(value), "null")
 
 
-def same(expected: Any, actual: Any, *, unordered: bool = False, tolerance: float = 0) -> bool:
+def same(
+    expected: Any, actual: Any, *, unordered: bool = False, tolerance: float = 0, relative: float = 0
+) -> bool:
     """Equality in JSON's terms: 1 is 1.0, but neither "1" nor true."""
     if is_number(expected):
-        return is_number(actual) and (expected == actual or _within(expected, actual, tolerance))
+        distance = relative * abs(expected) if relative else tolerance
+        return is_number(actual) and (expected == actual or _within(expected, actual, distance))
     if type(expected) is not type(actual):
         return False
     if isinstance(expected, str):
         return normal(expected) == normal(actual)
 
     def alike(left: Any, right: Any) -> bool:
-        return same(left, right, unordered=unordered, tolerance=tolerance)
+        return same(left, right, unordered=unordered, tolerance=tolerance, relative=relative)
 
     if isinstance(expected, dict):
         found = {normal(key): value for key, value in actual.items()}

@@ -30,7 +30,7 @@ class Measure(NamedTuple):
                 return None
             return Miss(f"{found:g} {self.unit}, expected {side} {limit:g}", f"{fault} {self.unit}")
 
-        return Built(f"takes {side} {limit:g} {self.unit}", test)
+        return Built(f"has {side} {limit:g} {self.unit}", test)
 
 
 WORDS = Measure("words", lambda answer: len(answer.text.split()))

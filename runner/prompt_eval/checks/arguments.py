@@ -3,7 +3,7 @@
 from typing import Any
 
 from prompt_eval.checks.types import Options
-from prompt_eval.values import as_text, is_number, normal, share
+from prompt_eval.values import as_text, is_number, normal
 
 
 def term(value: Any) -> str:
@@ -35,11 +35,3 @@ def flag(options: Options, name: str, default: bool = False) -> bool:
     if not isinstance(value, bool):
         raise ValueError(f"`{name}` takes `true` or `false`.")
     return value
-
-
-def tolerance(options: Options, expected: Any) -> float:
-    """The `tolerance` option as a distance: it is either one already, or a share of the expected number."""
-    value = options.get("tolerance", 0)
-    if isinstance(value, str) and value.endswith("%"):
-        return share(value) * abs(expected) if is_number(expected) else 0
-    return amount(value)

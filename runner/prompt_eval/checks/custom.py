@@ -1,16 +1,17 @@
 """A check that is a Python function in the user's repository."""
 
-import sys
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from copy import deepcopy
-from functools import cache
-from types import ModuleType
-from typing import Any
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, TextIO
 
 from prompt_eval.checks.types import Answer, Built, CannotCheck, Miss, Options, Source, Test
+from prompt_eval.checks.user_code import Program, read_program
 from prompt_eval.documents.references import PREFIX, locate
 from prompt_eval.phrases import quote
-from prompt_eval.values import digest
 
 
 def python(value: Any, options: Options, source: Source) -> Built:
@@ -18,36 +19,32 @@ def python(value: Any, options: Options, source: Source) -> Built:
     if not reference.endswith(".py") or not name.isidentifier():
         raise ValueError("it takes a file and a function, such as `checks.py:totals_add_up`.")
     path = locate(reference, source.tree, source.place)
-    code = source.tree.text(path)
-    if source.may_run is not None and not source.may_run(code, name):
+    program = read_program(source.tree, path)
+    if source.may_run is not None and not source.may_run(program.digest, name):
         raise ValueError(f"the base branch does not use this `{name}`, and a fork's code is never run.")
-    function = getattr(_module(path, code), name, None)
-    if not callable(function):
-        raise ValueError(f"`{path}` has no function `{name}`.")
-    return Built(
-        f"passes {quote(name)}", _as_test(function, name, source), (code, source.values, source.expected)
-    )
+    test = _as_test(_function(program, path, name), name, source)
+    return Built(f"passes {quote(name)}", test, (program.digest, source.values, source.expected))
 
 
-@cache
-def _module(path: str, code: str) -> ModuleType:
-    # Built from the text and not imported, since the base's copy is not on disk.
-    module = ModuleType(f"prompt_eval_check_{digest(path, code)}")
-    module.__file__ = path
-    sys.modules[module.__name__] = module  # dataclasses look their module up
+@lru_cache(maxsize=256)
+def _function(program: Program, path: str, name: str) -> Callable[..., object]:
     try:
-        exec(compile(code, path, "exec"), module.__dict__)
+        with _silenced():
+            function: object = getattr(program.load(), name, None)
     except (Exception, SystemExit) as error:
         raise ValueError(f"`{path}` does not load: {type(error).__name__}: {error}") from None
-    return module
+    if not callable(function):
+        raise ValueError(f"`{path}` has no function `{name}`.")
+    return function
 
 
 def _as_test(function: Callable[..., object], name: str, source: Source) -> Test:
-    case = {**source.values, "expected": source.expected}
+    values, expected = source.values, source.expected
 
     def test(answer: Answer) -> Miss | None:
         try:
-            result = function(answer.text, deepcopy(case))
+            with _silenced():
+                result = function(answer.text, deepcopy({**values, "expected": expected}))
         except AssertionError as failure:
             result = False, str(failure)
         except (Exception, SystemExit) as error:
@@ -57,9 +54,21 @@ def _as_test(function: Callable[..., object], name: str, source: Source) -> Test
             raise CannotCheck(
                 f"{quote(name)} returned {quote(result)}. Return a bool, or a bool and a reason."
             )
+        if passed:
+            return None
         summary = f"{quote(name)} fails"
-        return (
-            None if passed else Miss(f"{quote(name)}: {quote(reason, 200)}" if reason else summary, summary)
-        )
+        return Miss(f"{quote(name)}: {quote(reason, 200)}" if reason else summary, summary)
 
     return test
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """A printed reply could pass for a line of our report, or for a command to the workflow's runner."""
+    with redirect_stdout(_nowhere()), redirect_stderr(_nowhere()):
+        yield
+
+
+@cache
+def _nowhere() -> TextIO:
+    return Path(os.devnull).open("w", encoding="utf-8", errors="replace")

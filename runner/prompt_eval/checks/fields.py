@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from prompt_eval.checks.arguments import flag, terms, tolerance
+from prompt_eval.checks.arguments import terms
+from prompt_eval.checks.likeness import likeness, missing
 from prompt_eval.checks.structure import not_json
 from prompt_eval.checks.types import Answer, Built, Miss, Options, Source, Test
 from prompt_eval.phrases import quote, quote_json, some, unknown
-from prompt_eval.values import is_number, normal, same, type_name
+from prompt_eval.values import is_number, normal, type_name
 
 ABSENT = object()
 INDEX = re.compile(r"\[(\d+)\]")
@@ -32,13 +33,19 @@ def look_up(value: Any, path: str) -> Any:
     """The value at a dotted path such as `items.0.price` or `items[0].price`, or ABSENT."""
     if isinstance(value, dict) and path in value:
         return value[path]
-    for step in INDEX.sub(r".\1", normal(path)).lstrip(".").split("."):
+    steps = INDEX.sub(r".\1", normal(path)).lstrip(".").split(".")
+    while steps:
+        taken = 1
         if isinstance(value, dict):
-            value = {normal(key): item for key, item in value.items()}.get(step, ABSENT)
-        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
-            value = value[int(step)]
+            items = value if steps[0] in value else {normal(key): item for key, item in value.items()}
+            # A key may hold dots itself.
+            taken = next((n for n in range(1, len(steps) + 1) if ".".join(steps[:n]) in items), 1)
+            value = items.get(".".join(steps[:taken]), ABSENT)
+        elif isinstance(value, list) and steps[0].isdecimal() and int(steps[0]) < len(value):
+            value = value[int(steps[0])]
         else:
             return ABSENT
+        steps = steps[taken:]
     return value
 
 
@@ -51,20 +58,10 @@ def leaves(mapping: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield prefix + key, value
 
 
-def mismatch(path: str, expected: Any, actual: Any, options: Options) -> Miss | None:
-    if actual is ABSENT:
-        return _missing(path)
-    if same(expected, actual, unordered=flag(options, "unordered"), tolerance=tolerance(options, expected)):
-        return None
-    fault = "wrong" if type_name(expected) == type_name(actual) else f"now {type_name(actual)}"
-    reason = f"{quote(path)}: expected {quote_json(expected)}, got {quote_json(actual)}"
-    return Miss(reason, f"{quote(path)} is {fault}")
-
-
 def field(value: Any, options: Options, source: Source) -> Built:
     path, expected = value
-    flag(options, "unordered"), tolerance(options, expected)  # refuse bad options before any call
-    test = _on_field(path, lambda actual: mismatch(path, expected, actual, options))
+    alike = likeness(options)
+    test = _on_field(path, lambda actual: alike.difference(path, expected, actual))
     return Built(f"has {quote(path)} = {quote_json(expected)}", test)
 
 
@@ -102,15 +99,11 @@ def only_fields(value: Any, options: Options, source: Source) -> Built:
     return Built(f"has no fields but {some(allowed)}", test)
 
 
-def _missing(path: str) -> Miss:
-    return Miss(f"{quote(path)} is missing", f"{quote(path)} is missing")
-
-
 def _on_field(path: str, test: Callable[[Any], Miss | None]) -> Test:
     def on_answer(answer: Answer) -> Miss | None:
         if answer.json is None:
             return not_json(answer, final=True)
         actual = look_up(answer.json.value, path)
-        return _missing(path) if actual is ABSENT else test(actual)
+        return missing(path) if actual is ABSENT else test(actual)
 
     return on_answer

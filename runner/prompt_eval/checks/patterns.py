@@ -1,5 +1,6 @@
 """Regular expressions that cannot hang a run."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from prompt_eval import limits
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from regex import Pattern
 
 
+@lru_cache(maxsize=1024)
 def compile_pattern(pattern: str, ignore_case: bool = False) -> "Pattern[str]":
     import regex
 

@@ -1,7 +1,8 @@
 """JSON Schema validation that stays inside the repository and inside a time bound."""
 
+import json
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from prompt_eval.checks.patterns import compile_pattern, search
@@ -14,20 +15,33 @@ from prompt_eval.values import digest
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
-# Checking a schema takes milliseconds, and a golden set may repeat one in every case.
-_checked: set[str] = set()
+# Compiling a schema takes milliseconds, and a golden set may repeat one in every case.
+KEPT_SCHEMAS = 1024
 
 
-def compile_schema(schema: Any, tree: Tree | None = None, path: str = "") -> tuple["Validator", list[Any]]:
-    """A validator, and every document that it rests on. `$ref` may name files beside `path`."""
+def compile_schema(schema: Any, tree: Tree | None = None, path: str = "") -> tuple["Validator", str]:
+    """A validator, and a digest of every document that it rests on. `$ref` may name files beside `path`."""
+    return _compile(json.dumps(schema), tree, path)
+
+
+@lru_cache(maxsize=KEPT_SCHEMAS)
+def compile_schema_file(tree: Tree, path: str) -> tuple["Validator", str]:
+    return compile_schema(read_document(tree, path).value, tree, path)
+
+
+@lru_cache(maxsize=KEPT_SCHEMAS)
+def _compile(text: str, tree: Tree | None, path: str) -> tuple["Validator", str]:
     from referencing import Registry
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
 
     def resource(document: Any) -> Any:
         _check(document)
-        return DRAFT202012.detect(document).create_resource(document)
+        # On meeting `$schema`, jsonschema would switch to its own validator, whose patterns have no bound.
+        plain = {key: item for key, item in document.items() if key != "$schema"}
+        return DRAFT202012.detect(document).create_resource(plain)
 
+    schema = json.loads(text)
     # An empty registry never fetches a URL. Every file is read now, so a bad `$ref` costs no call.
     registry: Any = Registry().with_resource(f"/{path}", resource(schema))
     documents = {path: schema}
@@ -48,7 +62,7 @@ def compile_schema(schema: Any, tree: Tree | None = None, path: str = "") -> tup
                 advice = "Refer to a part of the schema, or to a file in the repository."
                 raise ValueError(f"`$ref` {quote(reference)} leads nowhere. {advice}") from None
     validator = _bounded(_dialect(schema))({"$ref": f"/{path}"}, registry=registry)
-    return validator, list(documents.values())
+    return validator, digest(list(documents.values()))
 
 
 def violation(validator: "Validator", value: Any) -> Miss | None:
@@ -78,13 +92,11 @@ def _check(schema: Any) -> None:
 
     if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
         raise ValueError("a JSON Schema is a mapping, such as `{type: object}`, or the path of a file.")
-    if (key := digest(schema)) not in _checked:
-        try:
-            _dialect(schema).check_schema(schema)
-        except SchemaError as error:
-            where = ".".join(map(str, error.absolute_path))
-            raise ValueError(f"the JSON Schema is not valid at {quote(where)}: {error.message}.") from None
-        _checked.add(key)
+    try:
+        _dialect(schema).check_schema(schema)
+    except SchemaError as error:
+        where = ".".join(map(str, error.absolute_path))
+        raise ValueError(f"the JSON Schema is not valid at {quote(where)}: {error.message}.") from None
 
 
 @cache

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from prompt_eval.checks.schemas import compile_schema, violation
+from prompt_eval.checks.schemas import compile_schema, compile_schema_file, violation
 from prompt_eval.checks.types import Answer, Built, Miss, Options, Source
-from prompt_eval.documents.read import read_document
 from prompt_eval.documents.references import locate
 from prompt_eval.phrases import quote
 
@@ -33,11 +32,10 @@ def is_json(value: Any, options: Options, source: Source) -> Built:
 
 
 def json_schema(value: Any, options: Options, source: Source) -> Built:
-    schema, path = value, source.place.path
     if isinstance(value, str):
-        path = locate(value, source.tree, source.place)
-        schema = read_document(source.tree, path).value
-    validator, documents = compile_schema(schema, source.tree, path)
+        validator, documents = compile_schema_file(source.tree, locate(value, source.tree, source.place))
+    else:
+        validator, documents = compile_schema(value, source.tree, source.place.path)
 
     def test(answer: Answer) -> Miss | None:
         if answer.json is None:

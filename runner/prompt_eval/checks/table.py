@@ -4,11 +4,11 @@ from prompt_eval.checks import amounts, custom, exact, fields, judged, refusal, 
 from prompt_eval.checks.types import Kind
 
 CASE = ("ignore_case",)
-VALUES = ("unordered", "tolerance")
+VALUES = (*CASE, "unordered", "tolerance")
 SCORE = ("min_score",)
 
 KINDS: dict[str, Kind] = {
-    "equals": Kind("correctness", exact.equals, CASE + VALUES),
+    "equals": Kind("correctness", exact.equals, VALUES),
     "number": Kind("correctness", exact.number, ("tolerance",)),
     "contains": Kind("correctness", text.contains_all, CASE),
     "contains_all": Kind("correctness", text.contains_all, CASE),

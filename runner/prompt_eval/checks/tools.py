@@ -1,13 +1,16 @@
 """Checks on the tools that the model calls."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from prompt_eval.checks.arguments import flag, term, terms, tolerance
-from prompt_eval.checks.fields import leaves, look_up, mismatch
+from prompt_eval.checks.arguments import term, terms
+from prompt_eval.checks.fields import ABSENT, leaves, look_up
+from prompt_eval.checks.likeness import likeness, missing
 from prompt_eval.checks.reply_json import parse_whole
 from prompt_eval.checks.schemas import compile_schema, violation
-from prompt_eval.checks.types import Answer, Built, CannotCheck, Miss, Options, Source
-from prompt_eval.conversation import ToolCall
+from prompt_eval.checks.types import Answer, Built, Miss, Options, Source
+from prompt_eval.conversation import Tool, ToolCall
+from prompt_eval.errors import BadInput
 from prompt_eval.phrases import quote, quote_json, some
 
 
@@ -15,14 +18,15 @@ def tool_called(value: Any, options: Options, source: Source) -> Built:
     name, arguments = term(value), options.get("arguments", {})
     if not isinstance(arguments, dict):
         raise ValueError("`arguments` takes a mapping, such as `{city: Paris}`.")
-    flag(options, "unordered"), tolerance(options, 0)  # refuse bad options before any call
+    alike = likeness(options)
 
     def wrong_argument(call: ToolCall) -> Miss | None:
         given = parse_whole(call.arguments or "{}")
         if given is None:
             return _unreadable(call) if arguments else None
         for path, expected in leaves(arguments):
-            if miss := mismatch(path, expected, look_up(given.value, path), options):
+            actual = look_up(given.value, path)
+            if miss := missing(path) if actual is ABSENT else alike.difference(path, expected, actual):
                 return Miss(f"in the call of {quote(name)}, {miss.reason}", f"the argument {miss.summary}")
         return None
 
@@ -73,7 +77,8 @@ def valid_tool_calls(value: Any, options: Options, source: Source) -> Built:
             try:
                 validator, _ = compile_schema(schemas[call.name])
             except ValueError as error:
-                raise CannotCheck(f"the parameters of {quote(call.name)}: {error}") from None
+                # Only the baseline gets here: `check_tool_schemas` has vetted the candidate's.
+                return Miss(f"the parameters of {quote(call.name)}: {error}", "a schema is broken", True)
             if miss := violation(validator, given.value):
                 return Miss(
                     f"in the call of {quote(call.name)}, {miss.reason}", "arguments break their schema"
@@ -81,6 +86,14 @@ def valid_tool_calls(value: Any, options: Options, source: Source) -> Built:
         return None
 
     return Built("calls tools as their schemas ask", test)
+
+
+def check_tool_schemas(tools: Iterable[Tool], place: object) -> None:
+    for tool in tools:
+        try:
+            compile_schema(tool.parameters)
+        except ValueError as error:
+            raise BadInput(place, f"the parameters of the tool {quote(tool.name)}: {error}") from None
 
 
 def _calls(answer: Answer) -> str:

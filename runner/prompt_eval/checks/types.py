@@ -27,6 +27,7 @@ class Answer:
     output_tokens: float | None = None
     seconds: float | None = None
     cost: float | None = None
+    earlier: tuple[str, ...] = ()  # the replies before the last that have text
 
     @cached_property
     def json(self) -> FoundJson | None:
@@ -70,9 +71,16 @@ class Check:
     turn: int | None = None  # None: the whole exchange
 
     @property
+    def where(self) -> str:
+        return "" if self.turn is None else f"turn {self.turn + 1}: "
+
+    @property
+    def is_judged(self) -> bool:
+        return isinstance(self.test, Question)
+
+    @property
     def label(self) -> str:
-        turn = "" if self.turn is None else f"turn {self.turn + 1}: "
-        return turn + ("not: " if self.negated else "") + self.claim
+        return self.where + ("not: " if self.negated else "") + self.claim
 
 
 class Source(NamedTuple):
@@ -83,7 +91,7 @@ class Source(NamedTuple):
     lenient_json: bool = False
     values: Mapping[str, Any] = {}  # the case's variables
     expected: Any = None
-    # Given a file's code and a function's name, whether it may run as a custom check. None allows all.
+    # Given a digest of the code and a function's name, whether it may run as a custom check. None allows all.
     may_run: Callable[[str, str], bool] | None = None
 
 

@@ -41,6 +41,7 @@ def answer_of(turns: Sequence[Sequence[Reply]], tools: tuple[Tool, ...]) -> Answ
         output_tokens=most(total(reply.output_tokens for reply in turn) for turn in turns),
         seconds=most(total(reply.seconds for reply in turn) for turn in turns),
         cost=most(total(reply.cost for reply in turn) for turn in turns),
+        earlier=tuple(reply.text for reply in replies[:-1] if reply.text.strip()),
     )
 
 

@@ -56,7 +56,8 @@ class Grader:
 
     async def grade(self, question: Question, request: str, reply: str, salt: str) -> Grade:
         """Equal texts with an equal salt share one judgement."""
-        return Grade(*await self._ask(self._messages(question, request, reply), salt, "score", _score, reply))
+        messages, material = self._messages(question, request, reply), request + question.context + reply
+        return Grade(*await self._ask(messages, salt, "score", _score, material))
 
     async def prefer(
         self, criteria: str, request: str, context: str, baseline: str, candidate: str, salt: str
@@ -84,7 +85,7 @@ class Grader:
         )
         system = f"{COMPARE}\n\nCriteria:\n{criteria}\n\n{MATERIAL.format(tag=tag)}\n{WINNER_FORMAT}"
         messages = Message("system", system), Message("user", "\n\n".join(filter(None, parts.values())))
-        return await self._ask(messages, salt, "winner", _winner, a + b)
+        return await self._ask(messages, salt, "winner", _winner, request + context + a + b)
 
     def _messages(self, question: Question, request: str, reply: str) -> tuple[Message, ...]:
         tag, parts = _tagged(

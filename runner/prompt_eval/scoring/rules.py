@@ -1,8 +1,8 @@
 """Applies one check to one answer. Only a real result is ever negated."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
-from prompt_eval.checks.types import Answer, Check, Miss
+from prompt_eval.checks.types import Answer, Check, Miss, Test
 from prompt_eval.phrases import quote
 
 # These look at tool calls or at amounts, so a reply that is only a tool call is something to test.
@@ -16,8 +16,19 @@ NEED_NO_TEXT = {
     "max_cost",
     "answered",
 }
+# By name and negation: the limits and bans that an earlier reply of a dialogue can break too.
+ON_EVERY_REPLY = {
+    ("max_words", False),
+    ("max_chars", False),
+    ("regex", True),
+    ("starts_with", True),
+    ("ends_with", True),
+}
 ABOUT_REFUSAL = {"refusal", "should_refuse", "abstains"}
 NEVER_ANSWERED = Miss("the dialogue ended before this turn", "the dialogue ends early")
+ENDED_EARLY = Miss(
+    "the model gave no answer to a turn, so the dialogue ended there", "the dialogue ends early"
+)
 
 
 def unscorable(check: Check, answer: Answer | None, is_refusal_wanted: bool = False) -> Miss | None:
@@ -47,8 +58,21 @@ def unscorable(check: Check, answer: Answer | None, is_refusal_wanted: bool = Fa
     return Miss("the reply is empty", "the reply is empty")
 
 
-def wants_refusal(checks: Sequence[Check]) -> bool:
-    return any(check.name in ABOUT_REFUSAL and not check.negated for check in checks)
+def wants_refusal(checks: Sequence[Check], turns: Container[int | None]) -> bool:
+    return any(check.name in ABOUT_REFUSAL and not check.negated and check.turn in turns for check in checks)
+
+
+def apply(check: Check, test: Test, answer: Answer) -> Miss | None:
+    """The result of a check that needs no judge."""
+    try:
+        miss = settle(check, test(answer))
+    except RecursionError:
+        return Miss("the reply's JSON is nested too deeply to compare", "the JSON is nested too deeply")
+    if miss is None and answer.earlier and (check.name, check.negated) in ON_EVERY_REPLY:
+        for text in answer.earlier:
+            if miss := settle(check, test(Answer(text, text))):
+                return miss._replace(reason=f"{miss.reason} (the earlier reply {quote(text, 40)})")
+    return miss
 
 
 def settle(check: Check, miss: Miss | None) -> Miss | None:
