@@ -1,12 +1,12 @@
 """A model that runs inside this process, through mistral.rs."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from prompt_eval.conversation import Reply, Request
 from prompt_eval.errors import Problem
 from prompt_eval.sampling.faults import Fatal, Rejected
+from prompt_eval.sampling.providers import hub
 from prompt_eval.sampling.providers.base import Answered
 from prompt_eval.sampling.providers.request_parts import (
     TOKEN_LIMITS,
@@ -16,27 +16,24 @@ from prompt_eval.sampling.providers.threads import in_thread
 from prompt_eval.sampling.routes import Route
 
 # The library logs to the terminal unless this is set before it loads.
-os.environ.setdefault("RUST_LOG", "off")
+os.environ["RUST_LOG"] = "off"
 
 try:
     import mistralrs
-    from huggingface_hub import snapshot_download
 except ImportError:
-    raise Problem(
-        "`local:` models need the `local` extra. Install it with `pip install '.[local]'`."
-    ) from None
+    raise Problem(hub.NEEDS_EXTRA) from None
 
-MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
 NAMES = dict.fromkeys(TOKEN_LIMITS, "max_tokens") | {"stop": "stop_seqs"}
 
 
 class LocalModel:
     def __init__(self, name: str) -> None:
+        folder = hub.fetch(name)
         try:
-            folder = name if Path(name).is_dir() else snapshot_download(name, allow_patterns=MODEL_FILES)
-            which: Any = mistralrs.Which.Plain(model_id=folder, dtype=mistralrs.ModelDType.F32)
-            self._runner = mistralrs.Runner(which, in_situ_quant="Q8_0", token_source="none")
-        except Exception as error:  # both libraries raise many kinds
+            # Not quantised: that reads a prompt three times slower, and crawls when other programs are busy.
+            which: Any = mistralrs.Which.Plain(model_id=str(folder), dtype=mistralrs.ModelDType.F32)
+            self._runner = mistralrs.Runner(which, token_source="none")
+        except Exception as error:  # the library raises many kinds
             raise Fatal(
                 f"it does not load: {str(error).strip()} Give a Hugging Face id or a folder with safetensors."
             ) from None
