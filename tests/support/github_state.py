@@ -143,6 +143,9 @@ class GitHubState:
         """The status that counts: the newest of its context."""
         return next((status for status in reversed(self.statuses[sha]) if status["context"] == context), None)
 
+    def state(self, sha: str, context: str = "prompt-eval") -> str | None:
+        return (self.status(sha, context) or {}).get("state")
+
     def _new(self, **fields: object) -> Json:
         now = self.now()
         return {"id": next(self._ids), "created_at": now, "updated_at": now, **fields}

@@ -14,7 +14,7 @@ import yaml
 from tests.support.fake_github import READ_ONLY_TOKEN, REPOSITORY, TOKEN, FakeGitHub
 from tests.support.github_state import SERVER_URL
 from tests.support.loopback import Json
-from tests.support.repo import PROJECT, Env, Repo, Result, finish, read
+from tests.support.repo import PROJECT, Env, Repo, Result, read
 from tests.support.runner_log import Command, commands_in, parse_outputs
 
 SUMMARY_LIMIT = 1_048_576
@@ -60,9 +60,11 @@ class Job:
 
     def run(self, inputs: Mapping[str, str] | None = None, env: Env | None = None) -> JobResult:
         """Calling it again is a re-run: the same commit and payload, in a fresh checkout."""
-        return self.result(*finish(self.start(inputs, env)))
+        variables = {**self.prepare(inputs), **(env or {})}
+        return self.result(*self.repo.run_script(PROJECT / "entrypoint.py", [], self.workspace, variables))
 
     def start(self, inputs: Mapping[str, str] | None = None, env: Env | None = None) -> subprocess.Popen[str]:
+        """In a fresh interpreter. Pass what `finish` returns to `result`."""
         variables = {**self.prepare(inputs), **(env or {})}
         return self.repo.spawn([sys.executable, PROJECT / "entrypoint.py"], self.workspace, variables)
 

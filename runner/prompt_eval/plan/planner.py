@@ -29,6 +29,7 @@ class _Planner:
         self.head = load_project(scope.head)
         self.referee = Referee(None, self.head, unusable, scope.trusted, scope.history is not None)
         self.base = self.referee.base = self._load_base()
+        self.referee.concerns += scope.concerns
         self.notes: list[str] = []
         self.covered = {self.head.path}
 

@@ -25,6 +25,7 @@ class Scope:
     only: Sequence[str] = ()  # names of suites
     run_all: bool = False
     trusted: bool = True  # False for a fork: its files are only data
+    concerns: Sequence["Concern"] = ()  # about what the change does outside the trees, such as to a workflow
 
 
 class Script(NamedTuple):
@@ -55,11 +56,18 @@ class Trial:
     replacing: frozenset[int] = frozenset()
     base_case: Case | None = None  # its base form, if that differs only in notes or in the names of variables
     is_on_base: bool = True  # False for a case that the change adds to a suite
+    advisory: frozenset[int] = frozenset()  # the checks of a judge that may report, but not decide
 
     @property
     def is_current(self) -> bool:
         """Whether the pull request's golden set has this case."""
         return self.form in ("current", "adapted")
+
+    def counted(self, passed: tuple[bool, ...]) -> tuple[bool, ...]:
+        """A sample's results as the gate takes them."""
+        if not self.advisory:
+            return passed
+        return tuple(each or check in self.advisory for check, each in enumerate(passed))
 
     def is_edited(self, check: int) -> bool:
         return self.form != "current" or check in self.dropped or check in self.replacing
@@ -89,6 +97,9 @@ class Rules:
     policy: Policy
     judge: Judge | None
     pairwise: bool | str
+    # Set once the judge has been held against `min_kappa`.
+    judge_gates: bool = True
+    judge_note: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,82 @@
+"""The inputs of action.yml, checked before anything is paid for."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from prompt_eval.action.job import Job
+from prompt_eval.errors import BadInput
+from prompt_eval.github.workflow_files import DECIDING
+from prompt_eval.options import parse_shard
+from prompt_eval.phrases import quote
+from prompt_eval.reports.files import RENDERERS
+from prompt_eval.suites.project import CONFIG_NAMES
+from prompt_eval.values import key_of
+
+STATUS = "prompt-eval"
+REPORTS_FOLDER = "prompt-eval-reports"
+NAME_CHARACTERS = 80
+
+
+@dataclass(frozen=True)
+class Inputs:
+    deciding: dict[str, str]  # as typed, to hold against the base's workflow
+    run_all: bool
+    show_outputs: bool
+    concurrency: int | None
+    max_calls: int | None
+    max_dollars: float | None
+    cache_dir: Path | None
+    shard: tuple[int, int] | None
+    shard_dir: Path | None
+    files: dict[str, Path]
+
+
+def read_inputs(job: Job) -> Inputs:
+    def path(name: str) -> Path | None:
+        return job.workspace / job.input(name) if job.input(name) else None
+
+    if job.input("shard") and not job.input("shard-dir"):
+        raise BadInput("input `shard`", "give `shard-dir` too: the folder that the last job will read.")
+    files = {kind: file for kind in RENDERERS if (file := path(kind))}
+    return Inputs(
+        deciding={name: job.input(name) for name in DECIDING},
+        run_all=bool(typed(job, "all", click.BOOL)),
+        show_outputs=typed(job, "show-outputs", click.BOOL) is not False,
+        concurrency=typed(job, "concurrency", click.IntRange(1, 1000)),
+        max_calls=typed(job, "max-calls", click.IntRange(1)),
+        max_dollars=typed(job, "max-dollars", click.FloatRange(0, min_open=True)),
+        cache_dir=path("cache-dir"),
+        shard=parse_shard(job.input("shard")) if job.input("shard") else None,
+        shard_dir=path("shard-dir"),
+        files=files | {"json": job.workspace / report_path(job)},
+    )
+
+
+def typed(job: Job, name: str, kind: "click.ParamType[Any]") -> Any:
+    try:
+        return kind.convert(job.input(name), None, None) if job.input(name) else None
+    except click.BadParameter as error:
+        raise BadInput(f"input {quote(name)}", error.message) from None
+
+
+def suites_in(text: str) -> list[str]:
+    return [name.strip() for name in re.split("[,\n]", text) if name.strip()]
+
+
+def context_of(job: Job) -> str:
+    """The name of the status. Jobs with other configs or suites never share one, or a comment."""
+    folder, file = posixpath.split(posixpath.normpath(job.input("config")))
+    parts = [folder, "" if file in (*CONFIG_NAMES, ".") else file, *suites_in(job.input("suite"))]
+    name = re.sub(r"[^\w.:/-]+", "-", job.input("name") or "/".join(filter(None, parts)))
+    if len(name) > NAME_CHARACTERS:
+        name = f"{name[:NAME_CHARACTERS]}-{key_of(name)}"
+    return f"{STATUS}/{name}" if name else STATUS
+
+
+def report_path(job: Job) -> str:
+    return f"{REPORTS_FOLDER}/{re.sub('[:/]', '-', context_of(job))}.json"

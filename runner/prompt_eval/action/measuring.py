@@ -1,0 +1,91 @@
+"""Runs the pipeline on an event's two commits."""
+
+import posixpath
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+
+from prompt_eval.action.base_inputs import MEASURED_WITH, BaseInputs, base_inputs, unmeasured_changes
+from prompt_eval.action.commits import Commits, commits_of
+from prompt_eval.action.event import Event
+from prompt_eval.action.inputs import Inputs, suites_in
+from prompt_eval.action.job import Job
+from prompt_eval.action.workspace import is_committed
+from prompt_eval.errors import BadInput
+from prompt_eval.gate.acceptance import Acceptance
+from prompt_eval.options import Options, Progress
+from prompt_eval.pipeline import evaluate
+from prompt_eval.plan.types import Scope
+from prompt_eval.results import Report
+from prompt_eval.suites.project import Side
+from prompt_eval.trees.history import History
+from prompt_eval.trees.revision import Revision
+from prompt_eval.trees.tree import Tree
+
+COMMITTED_CACHE = "The cache was not used: the repository has files in its folder. Remove them from git."
+
+
+def measure(
+    job: Job, event: Event, inputs: Inputs, acceptance: Acceptance | None, progress: Progress
+) -> Report:
+    with commits_of(job, event) as commits:
+        scope, notes = _scope(job, event, inputs, commits)
+        if is_committed(inputs.shard_dir, job.workspace, commits):
+            raise BadInput("input `shard-dir`", "the repository has files there. Remove them from git.")
+        cache_dir = inputs.cache_dir
+        if is_committed(cache_dir, job.workspace, commits):
+            cache_dir, notes = None, [*notes, COMMITTED_CACHE]
+        options = Options(
+            env=job.env,
+            cache_dir=cache_dir,
+            concurrency=inputs.concurrency,
+            max_calls=inputs.max_calls,
+            max_dollars=inputs.max_dollars,
+            shard=inputs.shard,
+            shard_dir=inputs.shard_dir,
+            progress=progress,
+            reproduce=_reproduce(event, inputs, commits),
+        )
+        report = evaluate(scope, options, acceptance)
+    # A `review` asks whether to merge. After the merge it has had its answer.
+    exit_code = 0 if event.is_merged and report.verdict == "review" else report.exit_code
+    sides = report.sides if event.pull else ("Before", "This commit")
+    return replace(report, exit_code=exit_code, sides=sides, notes=[*report.notes, *notes])
+
+
+def _scope(job: Job, event: Event, inputs: Inputs, commits: Commits) -> tuple[Scope, list[str]]:
+    # Both sides are read from git, so neither an earlier step nor the kind of checkout changes them.
+    own, head = inputs.deciding, Revision(commits.git, commits.candidate)
+    scope = Scope(None, _side(head, own), only=suites_in(own["suite"]), trusted=not event.is_outside)
+    if commits.baseline is None:
+        return scope, []
+    base = Revision(commits.git, commits.baseline)
+    history = History(commits.git, commits.baseline, commits.candidate)
+    if not history.changed_under(job.workflow_folder):
+        found = BaseInputs(own)
+    elif event.is_on_request:
+        found = BaseInputs(own, unmeasured_changes(job, base, head))
+    else:
+        found = base_inputs(job, own, base, head)
+    scope = replace(
+        scope,
+        base=_side(base, found.values),
+        history=history,
+        run_all=inputs.run_all,
+        concerns=found.concerns,
+    )
+    return scope, found.notes
+
+
+def _side(tree: Tree, inputs: Mapping[str, str]) -> Side:
+    path = posixpath.normpath(inputs["config"])
+    config, folder = (path, "") if path.endswith((".yml", ".yaml")) else (None, "" if path == "." else path)
+    return Side(tree, config, folder, inputs["model"] or None, inputs["judge"] or None)
+
+
+def _reproduce(event: Event, inputs: Inputs, commits: Commits) -> str:
+    given = {"base": event.pull.base_branch if event.pull else commits.baseline}
+    given |= {name: inputs.deciding[name] for name in MEASURED_WITH}
+    folder = "" if inputs.deciding["config"].endswith((".yml", ".yaml")) else given.pop("config")
+    flags = "".join(f" --{name} {shlex.quote(value)}" for name, value in given.items() if value)
+    return (f"cd {shlex.quote(folder)} && " if folder else "") + f"prompt-eval run{flags}"

@@ -1,0 +1,98 @@
+"""Everything that a run reads from its pull request and writes to it. No failure here changes a verdict."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from prompt_eval.action.event import Event
+from prompt_eval.action.inputs import context_of
+from prompt_eval.action.job import Job
+from prompt_eval.gate.verdict import BLOCKED, NOT_MEASURED
+from prompt_eval.github.api import Api, ApiFailure, Pull
+from prompt_eval.github.comment import COMMENT_CHARACTERS, OurComment
+from prompt_eval.github.label import Label, is_on, read_label
+from prompt_eval.github.shown import Shown
+from prompt_eval.github.status import OurStatus
+from prompt_eval.pipeline import INTERRUPTED
+from prompt_eval.reports.wording import headline
+from prompt_eval.results import Report
+from prompt_eval.values import key_of
+
+STATES = {0: "success", BLOCKED: "failure", NOT_MEASURED: "error"}
+PERMISSIONS = "The job needs the permissions `pull-requests: write` and `statuses: write`."
+
+
+class PullRequest:
+    def __init__(self, job: Job, event: Event, api: Api) -> None:
+        assert event.pull
+        assert event.status_commit
+        self.job, self.event, self.api, self.pull = job, event, api, event.pull
+        self.status = OurStatus(api, event.status_commit, context_of(job), job.run_url)
+        self.comment = OurComment(api, self.pull.number, context_of(job))
+        self.label: Label | None = None
+        self.is_label_known = False
+        self.warnings: list[str] = []
+        self._is_retargeted = False
+
+    @contextmanager
+    def trying(self) -> Iterator[None]:
+        try:
+            yield
+        except ApiFailure as failure:
+            is_refused = failure.status in (403, 404) and not failure.is_passing
+            # A fork's token is read-only, and nobody can mend that.
+            if not (is_refused and self.event.is_outside and not self.event.is_on_request):
+                self.warnings.append(f"{failure} {PERMISSIONS}" if is_refused else str(failure))
+
+    def read(self) -> None:
+        """The label comes from the API: a re-run's event tells how things once were."""
+        with self.trying():
+            now = self.api.pull(self.pull.number)
+            self._is_retargeted = now.base_branch != self.pull.base_branch
+            records = self.comment.records_in(self.comment.find()) if is_on(now) else []
+            self.label = read_label(self.api, now, self.status, records)
+            self.is_label_known = True
+
+    def situation(self, with_label: bool = True) -> str:
+        """What a result depends on, besides the commit."""
+        label = self.label.applied.id if self.label and with_label else None
+        return key_of(self.pull.number, self.pull.base_branch, label)
+
+    def begin(self) -> None:
+        with self.trying():
+            if not self._is_retargeted:
+                self.status.begin(self.situation())
+
+    def finish(self, report: Report, render: Callable[[int], str]) -> None:
+        """`render` gives the comment's text within a number of characters."""
+        is_overtaken, seal = self._is_retargeted, ""
+        with self.trying():
+            is_overtaken = is_overtaken or self.status.is_overtaken()
+        if is_overtaken:
+            return
+        with self.trying():
+            # A cancelled run has nothing to say that is worth the last result's place.
+            if self.event.has_comment and report.error != INTERRUPTED:
+                seal = self._write_comment(report, render)
+        with self.trying():
+            needs_label = bool(report.exit_code) or any(each.accepted_by for each in report.all_reasons)
+            description = f"{report.verdict}: {headline(report).replace('`', '')}"
+            self.status.set(STATES[report.exit_code], description, self.situation(needs_label), seal)
+
+    def _write_comment(self, report: Report, render: Callable[[int], str]) -> str:
+        """Returns the seal of what the comment now shows, if it was written."""
+        existing = self.comment.find()
+        if report.verdict == "skip" and not report.notes and not existing:
+            return ""
+        now = self.api.pull(self.pull.number)
+        kept = self._worth_keeping(now, self.comment.records_in(existing))
+        if (now.head, now.base_branch) != (self.pull.head, self.pull.base_branch):
+            return ""
+        shown = Shown.of(report, self.pull.head, f"{self.job.variable('RUN_ID')}.{self.job.attempt}")
+        hidden = self.comment.first_line([*kept, shown])
+        self.comment.write(hidden + render(COMMENT_CHARACTERS - len(hidden)), existing)
+        return shown.seal(self.pull.number)
+
+    def _worth_keeping(self, now: Pull, records: list[Shown]) -> list[Shown]:
+        """The record that the label covers, or the one that a label applied this very moment would."""
+        label = read_label(self.api, now, self.status, records) if records else None
+        return [label.covers] if label and label.covers else records[-1:]

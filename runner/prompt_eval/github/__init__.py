@@ -1,0 +1,1 @@
+"""Speaks to GitHub: its API, our comment, status and label, the log, and workflow files."""

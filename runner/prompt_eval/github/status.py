@@ -1,0 +1,57 @@
+"""Our commit status. Its link also says, unseen, what the result applies to and what the comment showed."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from prompt_eval.github.api import Api, Status
+from prompt_eval.github.shown import Shown
+
+LINK = re.compile(r".*/actions/runs/(\d+)#(\w*)-(\w*)")
+
+
+class Link(NamedTuple):
+    run: int
+    situation: str
+    seal: str
+
+
+def link_of(status: Status) -> Link:
+    found = LINK.fullmatch(status.url)
+    return Link(int(found[1]), found[2], found[3]) if found else Link(0, "", "")
+
+
+@dataclass
+class OurStatus:
+    api: Api
+    commit: str
+    context: str
+    run_url: str
+    _pending: int | None = None
+
+    def begin(self, situation: str) -> None:
+        """Takes away an earlier green, so that a run that is killed leaves none."""
+        self._pending = self.set("pending", "Evaluating", situation)
+
+    def set(self, state: str, description: str, situation: str, seal: str = "") -> int:
+        url = f"{self.run_url}#{situation}-{seal}"
+        return self.api.add_status(self.commit, self.context, state, description, url)
+
+    def latest(self) -> Status | None:
+        return next(reversed(self._ours(self.commit)), None)
+
+    def is_overtaken(self) -> bool:
+        """Whether another run began on this commit after this one did."""
+        began = self._pending
+        return began is not None and any(
+            each.id > began and each.state == "pending" for each in self._ours(self.commit)
+        )
+
+    def shown_at(self, record: Shown, number: int) -> datetime | None:
+        """When we showed it, by GitHub's clock. None if we never did."""
+        seal = record.seal(number)
+        return next((each.created for each in self._ours(record.commit) if link_of(each).seal == seal), None)
+
+    def _ours(self, commit: str) -> list[Status]:
+        return [each for each in self.api.statuses(commit, self.context) if each.author == self.api.login()]
