@@ -1,0 +1,1 @@
+"""Compares the logged production replies of two prompt versions, and advises on the rollout."""
