@@ -26,6 +26,11 @@ class Route:
     key: str = field(default="", repr=False)
     reply_path: str | None = None
 
+    def url(self, path: str) -> str:
+        """Joined here and once: an SDK would parse both parts again for every call."""
+        parts = urlsplit(self.address)
+        return parts._replace(path=parts.path.rstrip("/") + path).geturl()
+
     @property
     def host(self) -> str:
         """The address for messages, without anything secret that it may hold."""

@@ -34,7 +34,7 @@ UNFINISHED = ("pause_turn", "schema_enforcement_failed")
 
 def connect(route: Route) -> SdkProvider:
     client = anthropic.AsyncAnthropic(**client_options(anthropic, route.address, route.key))
-    return SdkProvider(anthropic, client, "/v1/messages", _write, _read)
+    return SdkProvider(anthropic, client, route.url("/v1/messages"), _write, _read)
 
 
 def _write(request: Request) -> dict[str, Any]:

@@ -21,7 +21,9 @@ class Chat:
 
     def __init__(self, route: Route) -> None:
         client = openai.AsyncOpenAI(**client_options(openai, route.address, route.key))
-        self._older = SdkProvider(openai, client, "/chat/completions", chat_format.write, chat_format.read)
+        self._older = SdkProvider(
+            openai, client, route.url("/chat/completions"), chat_format.write, chat_format.read
+        )
         self._newer = replace(self._older, write=partial(chat_format.write, token_limit=NEWER_LIMIT))
         self._want_newer: set[str] = set()
 

@@ -30,7 +30,7 @@ HAS_CACHE_BREAKPOINTS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 
 def connect(route: Route) -> SdkProvider:
     client = openai.AsyncOpenAI(**client_options(openai, route.address, route.key))
-    return SdkProvider(openai, client, "/responses", _write, _read)
+    return SdkProvider(openai, client, route.url("/responses"), _write, _read)
 
 
 def _write(request: Request) -> dict[str, Any]:

@@ -21,7 +21,7 @@ NO_KEY = "none"  # the SDKs insist on one, even for a server that takes none
 class SdkProvider:
     sdk: ModuleType
     client: Any
-    path: str
+    url: str
     write: Callable[[Request], dict[str, Any]]
     read: Callable[[dict[str, Any]], Reply]
 
@@ -31,7 +31,7 @@ class SdkProvider:
         content = json.dumps(self.write(request)).encode()
         try:
             async with asyncio.timeout(timeout):
-                response = await self.client.post(self.path, content=content, cast_to=httpx2.Response)
+                response = await self.client.post(self.url, content=content, cast_to=httpx2.Response)
         except self.sdk.APIStatusError as error:
             raise classify(error.status_code, error.body, error.response.headers) from None
         except self.sdk.APIConnectionError as error:
