@@ -4,6 +4,7 @@ import shlex
 from dataclasses import replace
 from datetime import date
 
+from prompt_eval.calibration.vetting import vet_judges
 from prompt_eval.comparison.measure import Measured, measure, sample_shard
 from prompt_eval.comparison.samples import SuiteSampler
 from prompt_eval.comparison.summary import summarise
@@ -49,7 +50,9 @@ def run_plan(plan: Plan, scope: Scope, options: Options, usage: Usage) -> tuple[
 
 async def _carry_out(plan: Plan, sampler: Sampler, options: Options) -> list[Measured]:
     sampler.prepare(models_of(plan))
-    suites = [SuiteSampler(suite, sampler) for suite in plan.suites]
+    # The job that merges the shards is the one that decides, and so the one that vets the judge.
+    plans = plan.suites if options.shard else await vet_judges(plan.suites, sampler, options.progress)
+    suites = [SuiteSampler(suite, sampler) for suite in plans]
     if options.shard:
         await sample_shard(suites, options.shard, sampler.concurrency)
         return []

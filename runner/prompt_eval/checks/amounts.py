@@ -28,9 +28,16 @@ class Measure(NamedTuple):
                 raise CannotCheck(self.if_unknown)
             if found <= limit if is_upper else found >= limit:
                 return None
-            return Miss(f"{found:g} {self.unit}, expected {side} {limit:g}", f"{fault} {self.unit}")
+            return Miss(f"{self._amount(found)}, expected {side} {_plain(limit)}", f"{fault} {self.unit}")
 
-        return Built(f"has {side} {limit:g} {self.unit}", test)
+        return Built(f"has {side} {self._amount(limit)}", test)
+
+    def _amount(self, number: float) -> str:
+        return f"{_plain(number)} {self.unit.removesuffix('s') if number == 1 else self.unit}"
+
+
+def _plain(number: float) -> str:
+    return f"{number:,.8f}".rstrip("0").removesuffix(".")
 
 
 WORDS = Measure("words", lambda answer: len(answer.text.split()))

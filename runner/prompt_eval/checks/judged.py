@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from prompt_eval.checks.arguments import amount, listed, term, terms
+from prompt_eval.checks.arguments import listed, term, terms
 from prompt_eval.checks.types import Built, Options, Question, Source
 from prompt_eval.documents.references import resolve
 from prompt_eval.phrases import quote
-from prompt_eval.values import as_text
+from prompt_eval.values import as_text, is_number
 
 CONTEXT_KEYS = ("context", "source")
 LEVELS = ("1", "2", "3", "4", "5")
@@ -83,10 +83,14 @@ def should_not_refuse(value: Any, options: Options, source: Source) -> Built:
     return _ask("takes the request on", HELPS, options, source)
 
 
-def _ask(claim: str, criteria: str, options: Options, source: Source) -> Built:
-    passing_score = amount(options.get("min_score", 4))
-    if not 1 < passing_score <= 5:
+def passing_score(written: Any) -> float:
+    if not is_number(written) or not 1 < written <= 5:
         raise ValueError("`min_score` is a score from 2 to 5.")
+    return float(written)
+
+
+def _ask(claim: str, criteria: str, options: Options, source: Source) -> Built:
+    lowest = passing_score(options.get("min_score", 4))
     reference = "" if source.expected is None else as_text(source.expected)
-    question = Question(criteria, context_of(source.values), reference, passing_score)
+    question = Question(criteria, context_of(source.values), reference, lowest)
     return Built(claim, question, question)

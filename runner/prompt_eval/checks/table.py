@@ -17,7 +17,7 @@ KINDS: dict[str, Kind] = {
     "ends_with": Kind("correctness", text.ends_with, CASE),
     "regex": Kind("correctness", text.regex, CASE),
     "one_of": Kind("correctness", text.one_of, CASE),
-    "similar": Kind("correctness", text.similar, (*CASE, "threshold")),
+    "similar": Kind("correctness", text.similar, (*CASE, "threshold", "max_edits")),
     "fields": Kind("correctness", fields.field, (*VALUES, "no_extra")),
     "python": Kind("correctness", custom.python, reads_case=True),
     "answered": Kind("correctness", refusal.answered, takes_value=False),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from prompt_eval.checks.arguments import flag, term, terms
+from prompt_eval.checks.arguments import amount, flag, term, terms
 from prompt_eval.checks.patterns import compile_pattern, search
 from prompt_eval.checks.types import Answer, Built, Miss, Options, Source
 from prompt_eval.phrases import percent, quote, some
@@ -92,6 +92,13 @@ def similar(value: Any, options: Options, source: Source) -> Built:
     fold = folder(options)
     wanted, threshold = fold(term(value).strip()), share(options.get("threshold", DEFAULT_SIMILARITY))
 
+    most = amount(options.get("max_edits", 0))
+
+    def test_edits(answer: Answer) -> Miss | None:
+        edits = Levenshtein.distance(wanted, fold(answer.text.strip()))
+        reason = f"{quote(answer.text)} is {edits} edits from {quote(value)}, over {most:g}"
+        return Miss(reason, "too far from the expected text") if edits > most else None
+
     def test(answer: Answer) -> Miss | None:
         similarity = Levenshtein.normalized_similarity(wanted, fold(answer.text.strip()))
         if round(similarity, 9) >= threshold:
@@ -99,4 +106,4 @@ def similar(value: Any, options: Options, source: Source) -> Built:
         reason = f"{quote(answer.text)} is {percent(similarity)} like {quote(value)}"
         return Miss(f"{reason}, under {percent(threshold)}", "too far from the expected text")
 
-    return Built(f"is like {quote(as_text(value))}", test)
+    return Built(f"is like {quote(as_text(value))}", test_edits if "max_edits" in options else test)

@@ -18,7 +18,7 @@ def sort_cases(measured: Measured) -> tuple[dict[Status, list[Finding]], list[Ca
     # A case may be in several lists, for different checks. The first is its status.
     lists: Sequence[tuple[Status, Mapping[int, tuple[int, ...]], bool]] = (
         ("regressed", found.regressed, True),
-        ("not_resampled", found.not_resampled, False),
+        ("not_resampled", _advisory_losses(measured) | dict(found.not_resampled), False),
         (
             "flaky",
             {case: checks for case, checks in found.unconfirmed.items() if case not in found.regressed},
@@ -48,6 +48,20 @@ def sort_cases(measured: Measured) -> tuple[dict[Status, list[Finding]], list[Ca
     return findings, [
         _case_result(record, statuses.get(id(record), "passing")) for record in measured.records
     ]
+
+
+def _advisory_losses(measured: Measured) -> dict[int, tuple[int, ...]]:
+    """What a judge that is under `min_kappa` would have called regressions."""
+    losses = {
+        case: tuple(
+            check
+            for check in sorted(record.trial.advisory)
+            if record.baseline[0].passed[check] and not record.candidate[0].passed[check]
+        )
+        for case, record in enumerate(measured.paired)
+        if record.trial.advisory and case not in measured.findings.regressed
+    }
+    return {case: checks for case, checks in losses.items() if checks}
 
 
 def _failing(record: Record) -> tuple[int, ...]:
@@ -106,7 +120,9 @@ def _finding(
         confirmed=confirmed,
         critical=trial.critical,
         bug_reference=case.bug_reference,
-        counts_against=tuple(sorted({name for check in checks for name in against[check]}))
+        counts_against=tuple(
+            sorted({name for check in set(checks) - trial.advisory for name in against[check]})
+        )
         if is_loss
         else (),
         keys=tuple(key_of(suite, case.id, trial.checks[check].identity) for check in checks)

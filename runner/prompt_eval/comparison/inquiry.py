@@ -37,7 +37,8 @@ def inquiry_of(suite: SuiteSampler) -> Inquiry:
     plan, policy = suite.plan, suite.plan.rules.policy
     present = {dimension for record in suite.paired for dimension in _shape(record.trial)}
     measures = [*(name for name in DIMENSIONS if name in present), *COSTS]
-    measures += ["score"] * bool(plan.rules.judge) + ["pairwise"] * bool(plan.rules.pairwise)
+    if plan.rules.judge_gates:
+        measures += ["score"] * bool(plan.rules.judge) + ["pairwise"] * bool(plan.rules.pairwise)
     tolerances = {name: policy.tolerance_for(name) for name in measures}
     watches = [Watch(name, each, name in COSTS) for name, each in tolerances.items() if each is not None]
     return Inquiry(
@@ -51,10 +52,11 @@ def inquiry_of(suite: SuiteSampler) -> Inquiry:
 
 def pair_of(record: Record, nth: int, preference: Preference | None, inquiry: Inquiry) -> Pair:
     before, after, shape = record.baseline[nth], record.candidate[nth], _shape(record.trial)
+    passed = record.trial.counted(before.passed), record.trial.counted(after.passed)
     # New cases are checked one by one, but stay out of the means: padding a suite must not dilute a drop.
     if not record.trial.is_on_base or not record.trial.is_current:
-        return Pair(before.passed, after.passed, {})
-    pair = _pair(shape, before.passed, after.passed)
+        return Pair(*passed, {})
+    pair = _pair(shape, *passed)
     extra: dict[str, tuple[float, float]] = {}
     for watch in inquiry.watches:
         if watch.is_cost:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from prompt_eval.checks.judged import context_of
+from prompt_eval.checks.tools import check_tool_schemas
 from prompt_eval.checks.types import CannotCheck
 from prompt_eval.conversation import Setup
 from prompt_eval.errors import Problem
@@ -43,6 +43,10 @@ class SuiteSampler:
         self.paired = [record for record in self.records if record.trial.baseline]
         self._sampler = sampler
         self._grader = Grader(plan.rules.judge, sampler) if plan.rules.judge else None
+        if plan.candidate.setup.tools and any(
+            check.name == "valid_tool_calls" for trial in plan.trials for check in trial.checks
+        ):
+            check_tool_schemas(plan.candidate.setup.tools, f"the suite {quote(plan.suite)}")
 
     async def sample(self, trial: Trial, setup: Setup, script: Script, salt: str, payer: str) -> Sample:
         exchange = await play(self._sampler, setup, script, salt, payer)
@@ -123,12 +127,6 @@ class SuiteSampler:
 
     async def _prefer(self, trial: Trial, before: Sample, after: Sample, salt: str) -> Preference:
         assert self._grader is not None
-        answered = bool(before.output.strip()), bool(after.output.strip())
-        if not all(answered):
-            winner: Literal["baseline", "candidate", "tie"] = (
-                "baseline" if answered[0] else "candidate" if answered[1] else "tie"
-            )
-            return Preference(winner, ("A side gave no answer.",))
         case, criteria = trial.base_case or trial.case, self.plan.rules.pairwise
         try:
             return await self._grader.prefer(

@@ -93,6 +93,9 @@ def _on_the_set(result: SuiteResult, plan: SuitePlan) -> Iterator[str]:
         yield f"There is no baseline for {count(alone, 'case')}, so there is nothing to compare there."
     if added := sum(not trial.is_on_base for trial in plan.trials):
         yield f"This change adds {count(added, 'case')}."
+    if skipping := [trial.case.skipped for trial in plan.trials if trial.case.skipped]:
+        names = some(dict.fromkeys(name for each in skipping for name in each), 20)
+        yield f"`skip_unsupported` left {names} out of {count(len(skipping), 'case')}: that was not measured."
     if not plan.rules.policy.resample:
         yield "`resample` is off: each case has one sample a side, so a flip may be noise."
 
@@ -100,6 +103,8 @@ def _on_the_set(result: SuiteResult, plan: SuitePlan) -> Iterator[str]:
 def _on_models(result: SuiteResult, plan: SuitePlan, today: date) -> Iterator[str]:
     model = plan.candidate.setup.model
     yield from advice_on(model, result.candidate.served_by if result.candidate else (), today)
+    if plan.rules.judge_note:
+        yield plan.rules.judge_note
     if judge := plan.rules.judge:
         yield from advice_on(judge.setup.model, (), today)
         if judge.setup.model.id == model.id:

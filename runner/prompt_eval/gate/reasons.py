@@ -1,9 +1,11 @@
 """The rules of the gate. Each gives a reason when a suite breaks it."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 from prompt_eval.comparison.inquiry import allowances
 from prompt_eval.comparison.measure import Measured
+from prompt_eval.gate.acceptance import fingerprint_of
 from prompt_eval.phrases import count, percent, some
 from prompt_eval.results import Decline, Reason, SuiteResult, Verdict
 from prompt_eval.suites.policy import COSTS
@@ -25,7 +27,15 @@ ALLOWANCE_RULES: dict[str, tuple[str, Verdict, str]] = {
 def reasons_for(measured: Measured, result: SuiteResult) -> list[Reason]:
     if measured.plan.broken:
         return [Reason("render", "fail", f"The prompt does not render. {measured.plan.broken}")]
-    rules = (_regressions, _declines, _pass_rate, _dropped_checks, _nothing_passes, _baseline_rejected)
+    rules = (
+        _regressions,
+        _declines,
+        _pass_rate,
+        _dropped_checks,
+        _nothing_passes,
+        _baseline_rejected,
+        _kappa,
+    )
     return [reason for rule in rules for reason in rule(measured, result)]
 
 
@@ -67,6 +77,9 @@ def _describe(decline: Decline) -> str:
 
 def _pass_rate(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
     lowest, rate = measured.plan.rules.policy.min_pass_rate, result.total.candidate if result.total else None
+    if rate is not None and not measured.plan.rules.judge_gates:
+        current = (each for each in measured.records if each.trial.is_current)
+        rate = fmean(all(each.trial.counted(each.candidate[0].passed)) for each in current)
     lost = sum("regressions" in each.counts_against for each in result.regressions)
     # A suite that was under the floor already is not this change's fault.
     really_dropped = lost > sum(each.confirmed for each in result.fixed) or any(
@@ -74,6 +87,13 @@ def _pass_rate(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
     )
     if rate is not None and rate < lowest - 1e-9 and (measured.plan.is_new or really_dropped):
         yield Reason("min_pass_rate", "fail", f"The pass rate is {percent(rate)}, under {percent(lowest)}.")
+
+
+def _kappa(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
+    if not measured.plan.rules.judge_gates:
+        text = "The judge agrees too little with people's labels, so its checks are shown but decide nothing."
+        # Nothing was measured, so an acceptance covers this very comparison and no later one.
+        yield Reason("min_kappa", "review", text, (key_of("min_kappa", fingerprint_of(measured.plan)),))
 
 
 def _dropped_checks(measured: Measured, result: SuiteResult) -> Iterator[Reason]:

@@ -43,15 +43,15 @@ RENDERERS: dict[str, Callable[[Report], bytes]] = {
 def prepare_files(files: Mapping[str, Path]) -> None:
     """Fails before any call is paid for, and leaves no earlier report to be mistaken for this run's."""
     for path in files.values():
-        _write(path, b"")
+        write_file(path, b"")
 
 
 def write_files(report: Report, files: Mapping[str, Path]) -> None:
     for kind, path in files.items():
-        _write(path, RENDERERS[kind](report))
+        write_file(path, RENDERERS[kind](report))
 
 
-def _write(path: Path, content: bytes) -> None:
+def write_file(path: Path, content: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)

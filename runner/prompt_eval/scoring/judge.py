@@ -28,6 +28,8 @@ WINNER_FORMAT = ANSWER + '"winner": <"A", "B" or "tie">}'
 GRADE = "You grade a reply against a rubric, from 1 (fails it) to 5 (meets it fully). Length is no merit."
 COMPARE = "You compare two replies to the same request. Neither their order nor their length is a merit."
 DEFAULT_CRITERIA = "Which reply does what the request asks more correctly, completely and clearly?"
+# Which answer the judge calls A in each of its two reasons.
+AS_GIVEN, SWAPPED = "A = base: ", "A = candidate: "
 
 Choice = TypeVar("Choice")
 
@@ -63,8 +65,10 @@ class Grader:
         self, criteria: str, request: str, context: str, baseline: str, candidate: str, salt: str
     ) -> Preference:
         """A side wins only if it does in both orders, so a taste for the first answer gives ties."""
-        if baseline == candidate:
+        if baseline.strip() == candidate.strip():
             return Preference("tie")
+        if not baseline.strip() or not candidate.strip():
+            return Preference("baseline" if baseline.strip() else "candidate", ("A side gave no answer.",))
         (first, why_first), (second, why_second) = await together(
             self.choose(criteria, request, context, *order, salt)
             for order in ((baseline, candidate), (candidate, baseline))
@@ -73,9 +77,7 @@ class Grader:
             ("A", "B"): "baseline",
             ("B", "A"): "candidate",
         }
-        return Preference(
-            winners.get((first, second), "tie"), (f"A = base: {why_first}", f"A = candidate: {why_second}")
-        )
+        return Preference(winners.get((first, second), "tie"), (AS_GIVEN + why_first, SWAPPED + why_second))
 
     async def choose(
         self, criteria: str, request: str, context: str, a: str, b: str, salt: str

@@ -24,9 +24,16 @@ def no_judge(place: object) -> BadInput:
     return BadInput(place, f"this needs a judge. {advice}")
 
 
+def no_labels(place: object) -> BadInput:
+    advice = "Add that, or remove `min_kappa`."
+    return BadInput(place, f"`gate.min_kappa` needs `judge.labels`: a file of people's labels. {advice}")
+
+
 def load_judge(settings: Settings, tree: Tree, config_path: str) -> Judge | None:
     if settings.judge is None:
         return None
+    if settings.gate.min_kappa is not None and not settings.judge.labels:
+        raise no_labels(config_path)
     template, labels = (
         written
         and posixpath.normpath(

@@ -1,0 +1,67 @@
+"""Writes a sample of judged replies to a file that, once it is labelled, `calibrate` reads."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from pydantic_core import to_jsonable_python
+
+from prompt_eval.calibration.sample import Row, pick_sample
+from prompt_eval.documents.delimited import guarded
+from prompt_eval.errors import BadInput
+from prompt_eval.options import Options
+from prompt_eval.plan.planner import make_plan
+from prompt_eval.plan.types import Scope, SuitePlan
+from prompt_eval.reports.files import write_file
+from prompt_eval.results import Usage
+from prompt_eval.running import run_plan
+
+
+def export(scope: Scope, options: Options, report_path: Path | None, size: int, path: Path) -> int:
+    """Takes the replies from a JSON report, or else from a run. Returns how many were written."""
+    writer = WRITERS.get(path.suffix.lower())
+    if writer is None:
+        raise BadInput(path, f"a sample cannot be written as this. Use one of: {', '.join(WRITERS)}.")
+    if path.exists():
+        raise BadInput(path, "this file exists, and may hold labels. Choose another name.")
+    plan = make_plan(scope)
+    if report_path is None:
+        # The labels that `min_kappa` asks for may be the very ones that are about to be made.
+        plan = replace(plan, suites=[_unvetted(suite) for suite in plan.suites if suite.rules.judge])
+        _, suites = run_plan(plan, scope, options, Usage())
+        rows = pick_sample({"suites": to_jsonable_python(suites)}, plan.suites, size)
+    else:
+        try:
+            rows = pick_sample(json.loads(report_path.read_bytes()), plan.suites, size)
+        except (ValueError, LookupError, TypeError, RecursionError):
+            raise BadInput(report_path, "this is no report. Write one with `run --json FILE`.") from None
+    write_file(path, writer(rows))
+    return len(rows)
+
+
+def _unvetted(suite: SuitePlan) -> SuitePlan:
+    policy = suite.rules.policy.model_copy(update={"min_kappa": None})
+    return replace(suite, rules=replace(suite.rules, policy=policy))
+
+
+def _delimited(separator: str, rows: Sequence[Row]) -> bytes:
+    text = io.StringIO()
+    # In quotes, no part of a cell can become a cell of its own where a spreadsheet expects semicolons.
+    writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL)
+    writer.writerows([list(rows[0]), *(map(guarded, row.values()) for row in rows)])
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to see UTF-8
+
+
+def _lines(rows: Sequence[Row]) -> bytes:
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+
+
+WRITERS: dict[str, Callable[[Sequence[Row]], bytes]] = {
+    ".csv": partial(_delimited, ","),
+    ".tsv": partial(_delimited, "\t"),
+    ".jsonl": _lines,
+}

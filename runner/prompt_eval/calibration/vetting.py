@@ -1,0 +1,62 @@
+"""`gate.min_kappa`: a judge that agrees too little with people may report, but not decide."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from prompt_eval.calibration.judging import calibrate
+from prompt_eval.calibration.labels import Defaults, Labels, read_labels, usual_question
+from prompt_eval.checks.types import Question
+from prompt_eval.options import Progress
+from prompt_eval.phrases import count, quote
+from prompt_eval.plan.types import SuitePlan, Trial
+from prompt_eval.sampling.sampler import Sampler
+from prompt_eval.scoring.judge import Grader
+from prompt_eval.suites.judge import no_labels
+
+
+async def vet_judges(plans: Sequence[SuitePlan], sampler: Sampler, progress: Progress) -> list[SuitePlan]:
+    """The plans, with rules that say whether each one's judge gates."""
+    # Every file is read before the first call.
+    labels = list(map(_labels_of, plans))
+    return [
+        await _vet(plan, own, sampler, progress) if own else plan
+        for plan, own in zip(plans, labels, strict=True)
+    ]
+
+
+def _labels_of(plan: SuitePlan) -> Labels | None:
+    judge = plan.rules.judge
+    if judge is None or plan.rules.policy.min_kappa is None:
+        return None
+    if judge.labels_path is None:
+        raise no_labels(f"the suite {quote(plan.suite)}")
+
+    def question() -> Question | None:
+        # A rubric that the change rewrites does not apply until it is merged.
+        return usual_question(
+            [check for index, check in enumerate(trial.checks) if index not in trial.replacing]
+            for trial in plan.trials
+            if trial.is_on_base
+        )
+
+    return read_labels(judge.tree, judge.labels_path, {}, Defaults(question, plan.rules.pairwise))
+
+
+async def _vet(plan: SuitePlan, labels: Labels, sampler: Sampler, progress: Progress) -> SuitePlan:
+    judge, lowest = plan.rules.judge, plan.rules.policy.min_kappa
+    assert judge is not None and lowest is not None
+    found = await calibrate(labels, Grader(judge, sampler), sampler.concurrency, progress)
+    note = (
+        f"On {count(len(labels.rows), 'label')} in {quote(labels.path)} the judge has {found.describe()}, "
+        f"and `min_kappa` is {lowest:g}."
+    )
+    rules = replace(plan.rules, judge_gates=found.reaches(lowest), judge_note=note)
+    return replace(
+        plan, rules=rules, trials=plan.trials if rules.judge_gates else list(map(_advised, plan.trials))
+    )
+
+
+def _advised(trial: Trial) -> Trial:
+    return replace(
+        trial, advisory=frozenset(index for index, check in enumerate(trial.checks) if check.is_judged)
+    )
