@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from prompt_eval import limits
 from prompt_eval.cases.case_checks import CaseChecks
+from prompt_eval.cases.dialect import too_many_cases
 from prompt_eval.cases.row import read_case
 from prompt_eval.cases.types import Case
 from prompt_eval.checks.types import Source
@@ -21,7 +22,7 @@ def build_cases(
     repeats: dict[str, int] = {}
     for number, (row, place) in enumerate(rows, start=1):
         if number > limits.CASES:
-            raise BadInput(place.path, f"a suite holds at most {limits.CASES:,} cases. Split it.")
+            raise too_many_cases(place.path)
         try:
             case = read_case(row, source._replace(place=place), checks)
         except Problem as problem:
@@ -33,8 +34,9 @@ def build_cases(
                 BadInput(place.at("id"), f"the id {quote(case.id)} is taken by {first}. Rename one.")
             )
             continue
-        if case.id in cases:  # the same inputs again, perhaps with other checks
-            repeats[case.id] = repeats.get(case.id, 1) + 1
-            case = replace(case, id=f"{case.id}-{repeats[case.id]}")
+        name = case.id
+        while case.id in cases:  # the same inputs or description again, perhaps with other checks
+            repeats[name] = repeats.get(name, 1) + 1
+            case = replace(case, id=f"{name}-{repeats[name]}")
         cases[case.id] = case
     return list(cases.values())

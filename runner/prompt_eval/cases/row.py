@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from prompt_eval.cases.case_checks import CHECK_KEYS, OWN_KEYS, CaseChecks
+from prompt_eval.cases.case_checks import CHECKING_KEYS, CaseChecks
+from prompt_eval.cases.cells import truth
+from prompt_eval.cases.dialect import Translated
+from prompt_eval.cases.keys import OWN_KEYS
 from prompt_eval.cases.shorthands import SHORTHANDS
 from prompt_eval.cases.types import Case
 from prompt_eval.checks.arguments import listed
@@ -11,34 +14,25 @@ from prompt_eval.checks.types import Source
 from prompt_eval.conversation import Message, Role
 from prompt_eval.documents.place import Place
 from prompt_eval.documents.references import resolve
-from prompt_eval.errors import BadInput
-from prompt_eval.phrases import unknown
+from prompt_eval.errors import BadInput, ProblemList
+from prompt_eval.phrases import some, unknown
 from prompt_eval.values import as_text, digest, normal
 
 ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
-TURN_KEYS = {"input", "user", "checks", *SHORTHANDS, *CHECK_KEYS}
-TRUTH = {
-    "true": True,
-    "yes": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "0": False,
-    "none": False,
-    "": False,
-}
+TURN_KEYS = {"input", "user", *CHECKING_KEYS}
 
 
 def read_case(row: Any, source: Source, checks: CaseChecks) -> Case:
-    place = source.place
+    place, tree = source.place, source.tree
     if not isinstance(row, dict):
         raise BadInput(place, "a case is a mapping, such as `{input: ..., expected: ...}`.")
+    name, skipped = (row.name, row.skipped) if isinstance(row, Translated) else ("", ())
     if row.get("expected") is not None:
-        row = row | {"expected": resolve(row["expected"], source.tree, place.at("expected"))}
-    values = {key: value for key, value in row.items() if checks.is_variable(key)} | _mapping(
-        row, "vars", place
-    )
-    values = {key: resolve(value, source.tree, place.at(key)) for key, value in values.items()}
+        row = row | {"expected": resolve(row["expected"], tree, place, "expected")}
+    values = {key: value for key, value in row.items() if key not in checks.not_variables}
+    values = {key: resolve(value, tree, place, key) for key, value in values.items()}
+    for key, value in _mapping(row, "vars", place).items():
+        values[key] = resolve(value, tree, place, "vars", key)
     history = _history(values, place)
     turns = _turns(row, place)
     said = [as_text(turn["input"]) for turn, _ in turns]
@@ -47,28 +41,40 @@ def read_case(row: Any, source: Source, checks: CaseChecks) -> Case:
     if said and not first_turn:
         values["input"] = said.pop(0)
 
+    problems = ProblemList()
     source = source._replace(values=values, expected=row.get("expected"))
-    found = [*checks.of_suite(row, source), *checks.of_row(row, source)]
+    found = checks.of_suite(row, source, problems) + checks.of_row(row, source, problems)
     for number, (turn, where) in enumerate(turns, start=first_turn):
-        found += checks.of_row(turn, source._replace(place=where, expected=turn.get("expected")), number)
+        found += checks.of_row(
+            turn, source._replace(place=where, expected=turn.get("expected")), problems, number
+        )
+    is_critical = _is_critical(row, place, problems)
+    problems.raise_any()
     if not found:
-        raise BadInput(place, "this case has no check. Add `expected`, `must_include` or `checks`.")
+        raise BadInput(place, _no_check(skipped))
 
     bug_reference = _label(row, "bug_reference")
     results = _mapping(row, "tool_results", place)
     return Case(
-        id=_label(row, "id") or f"case-{digest(values, history, said)[:8]}",
+        id=_label(row, "id") or name or f"case-{digest(values, history, said)[:8]}",
         place=place,
         values=values,
         checks=tuple({check.identity: check for check in found}.values()),
         category=_label(row, "category"),
-        critical=_is_critical(row, place) or bool(bug_reference),
+        critical=is_critical or bool(bug_reference),
         bug_reference=bug_reference,
         history=history,
         followups=tuple(said),
-        tool_results={name: resolve(result, source.tree, place) for name, result in results.items()} or None,
+        tool_results={tool: resolve(result, tree, place) for tool, result in results.items()} or None,
         context_lacks_answer=_context_lacks_answer(row, values),
+        skipped=skipped,
     )
+
+
+def _no_check(skipped: tuple[str, ...]) -> str:
+    without = f" without {some(skipped)}" if skipped else ""
+    advice = "Give it `expected`, `must_include` or `checks`, or give its suite `checks` or a `rubric`."
+    return f"this case has no check{without}. {advice}"
 
 
 def _context_lacks_answer(row: dict[str, Any], values: dict[str, Any]) -> bool:
@@ -77,7 +83,8 @@ def _context_lacks_answer(row: dict[str, Any], values: dict[str, Any]) -> bool:
         return False
     wanted = [each for each in (row.get("expected"), *listed(row.get("must_include"))) if each is not None]
     terms = [as_text(each) for each in wanted if not isinstance(each, dict | list | bool)]
-    return any(normal(term.strip().casefold()) not in normal(context.casefold()) for term in terms)
+    context = normal(context.casefold())
+    return any(normal(term.strip().casefold()) not in context for term in terms)
 
 
 def _label(row: dict[str, Any], key: str) -> str:
@@ -91,11 +98,12 @@ def _mapping(row: dict[str, Any], key: str, place: Place) -> dict[str, Any]:
     return value
 
 
-def _is_critical(row: dict[str, Any], place: Place) -> bool:
-    word = _label(row, "critical").lower()
-    if word not in TRUTH:
-        raise BadInput(place.at("critical"), "`critical` is `true` or `false`.")
-    return TRUTH[word]
+def _is_critical(row: dict[str, Any], place: Place, problems: ProblemList) -> bool:
+    try:
+        return truth(_label(row, "critical") or "false")
+    except ValueError as error:
+        problems.add(BadInput(place.at("critical"), f"`critical`: {error}"))
+        return False
 
 
 def _history(values: dict[str, Any], place: Place) -> tuple[Message, ...]:

@@ -1,29 +1,32 @@
-"""Finds the rows of a golden set in a file."""
+"""Finds the rows of a golden set in a file. A new dialect is a module and a row of the table here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
+from prompt_eval.cases import openai_evals, promptfoo, spreadsheet
+from prompt_eval.cases.dialect import Dialect, Reading, listed_rows
 from prompt_eval.documents.read import Document, read_document
-from prompt_eval.errors import BadInput
 from prompt_eval.trees.tree import Tree
 
-LIST_KEYS = ("test_cases", "cases", "tests")
+SPREADSHEET = Dialect("spreadsheet", spreadsheet.claims, spreadsheet.rows)
+OWN = Dialect("prompt-eval", lambda document: True, lambda document, reading: listed_rows(document))
+# The first that claims a file reads it.
+DIALECTS = (
+    Dialect("promptfoo", promptfoo.claims, promptfoo.rows),
+    SPREADSHEET,
+    Dialect("openai/evals", openai_evals.claims, openai_evals.rows),
+    OWN,
+)
 
 
-def read_rows(tree: Tree, path: str) -> Iterator[Document]:
-    """Each case of the file as a mapping with our own keys, and its place."""
-    return rows_of(read_document(tree, path))
+def dialect_of(document: Document) -> Dialect:
+    return next(dialect for dialect in DIALECTS if dialect.claims(document))
 
 
-def rows_of(document: Document) -> Iterator[Document]:
-    value, place = document
-    if isinstance(value, dict):
-        keys = [key for key in LIST_KEYS if key in value]
-        if len(keys) != 1:
-            raise BadInput(
-                place,
-                "a golden set is a list of cases: bare, or under one of `test_cases`, `cases` and `tests`.",
-            )
-        value, place = value[keys[0]], place.at(keys[0])
-    if not isinstance(value, list | None):
-        raise BadInput(place, "a golden set is a list of cases. In YAML, start each with `- `.")
-    return (Document(row, place.at(index)) for index, row in enumerate(value or []))
+def read_rows(
+    tree: Tree, path: str, prompt_uses: Set[str] = frozenset(), skip: Set[str] = frozenset()
+) -> Iterator[Document]:
+    """Each case of the file as a mapping with our own keys, and its place. Faults are raised at the end."""
+    document, reading = read_document(tree, path), Reading(tree, prompt_uses, skip)
+    with reading.problems.collect():
+        yield from dialect_of(document).rows(document, reading)
+    reading.problems.raise_any()

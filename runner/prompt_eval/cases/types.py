@@ -22,6 +22,7 @@ class Case:
     followups: tuple[str, ...] = ()  # the user's turns after the first
     tool_results: Mapping[str, Any] | None = None  # by tool name
     context_lacks_answer: bool = False  # then no wording of the prompt is to blame for a failure
+    skipped: tuple[str, ...] = ()  # what its file asks for, and `skip_unsupported` leaves out
 
     @property
     def inputs(self) -> tuple[object, ...]:

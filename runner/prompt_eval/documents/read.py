@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from prompt_eval.documents.delimited import read_delimited
 from prompt_eval.documents.json_values import parse_json
 from prompt_eval.documents.place import Keys, Place
-from prompt_eval.documents.workbooks import read_workbook
+from prompt_eval.documents.workbooks import read_workbook, split_sheet
 from prompt_eval.documents.yaml_values import parse_yaml
 from prompt_eval.errors import BadInput, ProblemList
 from prompt_eval.trees.tree import Tree
@@ -21,7 +21,11 @@ class Document(NamedTuple):
 
 
 def extension(path: str) -> str:
-    return posixpath.splitext(path)[1].lower()
+    return posixpath.splitext(split_sheet(path)[0])[1].lower()
+
+
+def is_table(path: str) -> bool:
+    return extension(path) in TABLES
 
 
 def read_document(tree: Tree, path: str) -> Document:
@@ -59,16 +63,16 @@ def _read_jsonl(tree: Tree, path: str) -> Document:
 
 def _read_delimited(tree: Tree, path: str) -> Document:
     table, _ = read_delimited(tree.text(path), path)
-    return Document(table.rows, _numbered(path, table.numbers))
+    return Document(table.rows, _numbered(path, table.numbers, table.header[0]))
 
 
 def _read_workbook(tree: Tree, path: str) -> Document:
-    table = read_workbook(tree.read(path), path)
-    return Document(table.rows, _numbered(path, table.numbers))
+    table = read_workbook(tree.read(split_sheet(path)[0]), path)
+    return Document(table.rows, _numbered(path, table.numbers, table.header[0]))
 
 
-def _numbered(path: str, numbers: list[int]) -> Place:
-    return Place(path, lambda keys: numbers[int(keys[0])] if keys else None)
+def _numbered(path: str, numbers: list[int], header: int | None = None) -> Place:
+    return Place(path, lambda keys: numbers[int(keys[0])] if keys else header)
 
 
 def _place_in(text: str, path: str) -> Place:

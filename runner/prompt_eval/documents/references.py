@@ -3,7 +3,7 @@
 from typing import Any
 
 from prompt_eval.documents.place import Place
-from prompt_eval.documents.read import READERS, TABLES, extension, read_document
+from prompt_eval.documents.read import READERS, extension, is_table, read_document
 from prompt_eval.errors import MissingFile
 from prompt_eval.trees.tree import Tree
 
@@ -20,15 +20,15 @@ def locate(reference: str, tree: Tree, place: Place) -> str:
 def load_reference(reference: str, tree: Tree, place: Place) -> Any:
     """A JSON or YAML file's value, or any other file's text without its last line end."""
     path = locate(reference, tree, place)
-    if extension(path) in READERS and extension(path) not in TABLES:
+    if extension(path) in READERS and not is_table(path):
         return read_document(tree, path).value
     return tree.text(path).removesuffix("\n")
 
 
-def resolve(value: Any, tree: Tree, place: Place) -> Any:
+def resolve(value: Any, tree: Tree, place: Place, *keys: str) -> Any:
     """A value, or a list of values, with its references replaced by what they refer to."""
     if isinstance(value, list):
-        return [resolve(item, tree, place) for item in value]
+        return [resolve(item, tree, place, *keys) for item in value]
     if isinstance(value, str) and value.startswith(PREFIX):
-        return load_reference(value, tree, place)
+        return load_reference(value, tree, place.at(*keys))
     return value

@@ -139,6 +139,11 @@ def _scalar(event: Any) -> Any:
         raise ValueError(f"the tag {quote(event.tag)} is not supported. {QUOTE_IT}")
     if event.style or event.tag == "tag:yaml.org,2002:str":
         return text
+    return plain_scalar(text)
+
+
+def plain_scalar(text: str) -> Any:
+    """What text means where it stands without quotes."""
     if text in WORDS:
         return WORDS[text]
     number = NUMBER.fullmatch(text)

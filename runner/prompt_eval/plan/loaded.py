@@ -5,17 +5,14 @@ from difflib import unified_diff
 from functools import cached_property
 
 from prompt_eval.cases.types import Case
-from prompt_eval.documents.references import PREFIX
 from prompt_eval.errors import MissingFile, Problem
 from prompt_eval.suites.contract import Contract, Version, load_contract
-from prompt_eval.suites.golden import MayRun, case_files, load_cases
+from prompt_eval.suites.golden import MayRun, load_cases, may_read_other_files
 from prompt_eval.suites.project import Suite
 from prompt_eval.suites.versions import file_of
 from prompt_eval.trees.recording import RecordingTree
 from prompt_eval.trees.tree import Tree
 
-# Any of these in a golden set may name another file. (The last is the start of a workbook, which is packed.)
-SIGNS_OF_REFERENCES = (PREFIX.encode(), b"json_schema", b"expected_format", b"python", b"$ref", b"PK\x03\x04")
 # Diffing is quadratic at worst, and nobody reads more.
 DIFFED_LINES = 5_000
 
@@ -49,22 +46,14 @@ class Loaded:
         """Whether any file that this side depends on is different in the other tree."""
         for reference in self.version:
             self.prompt_files.read(file_of(reference))
-        golden = [self.golden_files.read(path) for path in case_files(self.suite, self.golden_files)]
+        names_files = may_read_other_files(self.suite, self.golden_files)
         if self._differs_from(other):
             return True
         try:
             contract = self.contract
             # Most golden sets name no other file, and then an unrelated change need not parse them.
-            written = [
-                *golden,
-                repr((self.suite.settings.rubric, [each.value for each in self.suite.checks])).encode(),
-            ]
             prompt = contract.prompt
-            if (
-                prompt.is_dynamic
-                or prompt.cases
-                or any(sign in each for each in written for sign in SIGNS_OF_REFERENCES)
-            ):
+            if prompt.is_dynamic or prompt.cases or names_files:
                 cases = self.cases(may_run=may_run)
                 for case in cases if prompt.is_dynamic else ():
                     contract.messages(case)

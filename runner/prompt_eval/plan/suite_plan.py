@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from prompt_eval.cases.case_checks import CHECK_KEYS, OWN_KEYS
+from prompt_eval.cases.keys import CHECK_KEYS, NOTE_KEYS, OWN_KEYS
 from prompt_eval.cases.types import Case
 from prompt_eval.checks.types import Question
 from prompt_eval.conversation import Model, Setup
@@ -19,7 +19,7 @@ from prompt_eval.suites.judge import no_judge
 from prompt_eval.values import digest
 
 # The settings that decide what is sent and how it is scored. Paths do not: the files' content does.
-CASE_SETTINGS = {"json_mode", "rubric", "pairwise"}
+CASE_SETTINGS = {"json_mode", "rubric", "pairwise", "skip_unsupported"}
 REQUEST_SETTINGS = {"api", "params", "syntax", "vars", "truncate", "tools", "output_schema"}
 
 
@@ -119,7 +119,7 @@ class Matchup:
         return (
             old.suite.case_files != self.new.suite.case_files
             or not self._same_checks(old)
-            or bool(newly_used & (CHECK_KEYS | OWN_KEYS))
+            or bool(newly_used & (CHECK_KEYS | NOTE_KEYS | OWN_KEYS))
             or bool(candidate.prompt.cases or (baseline and baseline.prompt.cases))
             or old.golden_files.differs_from(self.new.suite.tree)
         )

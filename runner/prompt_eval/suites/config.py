@@ -64,6 +64,9 @@ class Settings(Section):
         default=[], description="Checks for every case."
     )
     rubric: Any = Field(default=None, description="A rubric for every case that has none of its own.")
+    skip_unsupported: Annotated[list[str], BeforeValidator(listed, str | list[str])] = Field(
+        default=[], description="promptfoo assertion types and keys to leave out, such as `javascript`."
+    )
     pairwise: bool | str = Field(
         default=False, description="Have the judge compare both answers, by these criteria."
     )

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterator, Set
 
 from prompt_eval.cases.case_checks import CaseChecks
+from prompt_eval.cases.dialect import listed_rows
 from prompt_eval.cases.load import build_cases
-from prompt_eval.cases.rows import read_rows, rows_of
+from prompt_eval.cases.mentions import may_name_files
+from prompt_eval.cases.rows import read_rows
 from prompt_eval.cases.types import Case
 from prompt_eval.checks.types import Source
 from prompt_eval.documents.read import Document
+from prompt_eval.documents.workbooks import split_sheet
 from prompt_eval.errors import BadInput, MissingFile, ProblemList
 from prompt_eval.suites.project import Suite
 from prompt_eval.trees.tree import Tree
@@ -19,7 +22,8 @@ def case_files(suite: Suite, tree: Tree, problems: ProblemList | None = None) ->
     """A pattern that matches nothing raises MissingFile, unless `problems` is there to take it."""
     found: dict[str, None] = {}
     for index, pattern in enumerate(suite.case_files):
-        paths = tree.glob(pattern)
+        files, sheet = split_sheet(pattern)
+        paths = [f"{path}#{sheet}" if sheet else path for path in tree.glob(files)]
         if not paths:
             place = suite.place.at("cases", index)
             missing = MissingFile(place, f"no file matches `{pattern}`. Correct the path.")
@@ -28,6 +32,13 @@ def case_files(suite: Suite, tree: Tree, problems: ProblemList | None = None) ->
             problems.add(missing)
         found |= dict.fromkeys(paths)
     return list(found)
+
+
+def may_read_other_files(suite: Suite, tree: Tree) -> bool:
+    """Reads the golden set's own files, but does not parse them."""
+    contents = [tree.read(split_sheet(path)[0]) for path in case_files(suite, tree)]
+    shared = repr((suite.settings.rubric, [each.value for each in suite.checks])).encode()
+    return any(map(may_name_files, [shared, *contents]))
 
 
 def load_cases(
@@ -55,10 +66,10 @@ def sound_cases(
 
     def rows() -> Iterator[Document]:
         if embedded:
-            yield from rows_of(embedded)
+            yield from listed_rows(embedded)
         for path in case_files(suite, tree, problems):
             with problems.collect():
-                yield from read_rows(tree, path)
+                yield from read_rows(tree, path, prompt_uses, set(settings.skip_unsupported))
 
     # Comparing two answers is a test in itself, so then a case needs no other.
     implied = [Document("answered", suite.place)] if settings.pairwise else []

@@ -1,0 +1,120 @@
+"""Finds the tests of a promptfoo file, with their defaults and scenarios."""
+
+from collections.abc import Iterator
+from math import prod
+from typing import Any
+
+from prompt_eval import limits
+from prompt_eval.cases.dialect import Reading, listed_rows
+from prompt_eval.cases.promptfoo.columns import as_test, check_column
+from prompt_eval.cases.promptfoo.files import Files, TooMany
+from prompt_eval.cases.promptfoo.one_test import Test, read_test
+from prompt_eval.cases.promptfoo.unsupported import Unsupported, skip_or_report
+from prompt_eval.checks.arguments import listed
+from prompt_eval.documents.read import Document, is_table
+from prompt_eval.errors import BadInput, Problem
+from prompt_eval.phrases import quote
+
+# These change the tests, or make them, by running code.
+OTHER_CONFIG_KEYS = ("extensions", "redteam")
+
+
+def rows_of_file(document: Document, reading: Reading) -> Iterator[Document]:
+    tests, size = [], 0
+    try:
+        for test in _Walk(reading).tests_of_file(document):
+            tests.append(test)
+            size += prod(map(len, test.lists.values()))
+            if size > limits.CASES:
+                advice = "Shorten the lists in `vars`, or set `options.disableVarExpansion`."
+                raise BadInput(test.place, f"the tests expand to more than {limits.CASES:,} cases. {advice}")
+    except TooMany as many:
+        advice = "Name each file of tests once."
+        most = f"{limits.FOLLOWED_REFERENCES:,}"
+        raise BadInput(many, f"its references lead to more than {most} others. {advice}") from None
+    for test in tests:
+        try:
+            yield from test.rows(reading)
+        except Problem as problem:
+            reading.problems.add(problem)
+
+
+class _Walk:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._files = Files(reading.tree)
+
+    def tests_of_file(self, document: Document) -> Iterator[Test]:
+        value, place = document
+        if not isinstance(value, dict) or "assert" in value:
+            yield from self._tests(document)
+            return
+        defaults = Test(place)
+        for test in self._tests(_part(document, "defaultTest")):
+            defaults = test.over(defaults)
+        for key in OTHER_CONFIG_KEYS:
+            if value.get(key):
+                defaults.skipped.append(skip_or_report(Unsupported(key), place.at(key), self._reading))
+        for index, provider in enumerate(listed(value.get("providers"))):
+            if isinstance(provider, dict) and provider.get("transform"):
+                missing, where = Unsupported("transform", " on a provider"), place.at("providers", index)
+                defaults.skipped.append(skip_or_report(missing, where, self._reading))
+        key = next((key for key in ("cases", "test_cases") if key in value), "tests")
+        yield from (test.over(defaults) for test in self._tests(_part(document, key)))
+        for scenario in self._mappings(_part(document, "scenarios")):
+            if not isinstance(scenario.value, dict):
+                raise BadInput(scenario.place, "a scenario is a mapping with `config` and `tests`.")
+            settings = list(self._tests(_part(scenario, "config")))
+            tests = list(self._tests(_part(scenario, "tests"))) or [Test(scenario.place)]
+            if len(settings) * len(tests) > limits.CASES:
+                raise BadInput(scenario.place, f"it expands to more than {limits.CASES:,} cases. Split it.")
+            for setting in settings or [Test(scenario.place)]:
+                yield from (test.over(setting.over(defaults)) for test in tests)
+
+    def _tests(self, document: Document) -> Iterator[Test]:
+        for written, place in self._mappings(document):
+            try:
+                yield read_test(written, place, self._files, self._reading)
+            except Problem as problem:
+                self._reading.problems.add(problem)
+
+    def _mappings(self, document: Document, within: tuple[str, ...] = ()) -> Iterator[Document]:
+        """The mappings that a value stands for: itself, its items, or those of the files that it names."""
+        try:
+            written, place = self._files.followed(*document)
+            if len(within) > limits.NESTING:
+                raise BadInput(place, "these tests include themselves. Break the cycle.")
+            if is_table(place.path):
+                yield from _tests_of_table(document)
+            elif isinstance(written, list):
+                for index, each in enumerate(written):
+                    yield from self._mappings(Document(each, place.at(index)), (*within, ""))
+            elif (reference := _reference(written)) is not None:
+                for named in self._files.documents(reference, place):
+                    self._files.count_step(place)
+                    if named.place.path in (*within, place.path):
+                        raise BadInput(place, f"{quote(reference)} includes itself. Break the cycle.")
+                    yield from self._mappings(named, (*within, place.path))
+            elif written is not None:
+                yield Document(written, place)
+        except Problem as problem:
+            self._reading.problems.add(problem)
+
+
+def _part(document: Document, key: str) -> Document:
+    return Document(document.value.get(key), document.place.at(key))
+
+
+def _reference(written: Any) -> str | None:
+    """A generator of tests is written `{path: ..., config: ...}`."""
+    path = written.get("path") if isinstance(written, dict) else written
+    return path if isinstance(path, str) else None
+
+
+def _tests_of_table(document: Document) -> Iterator[Document]:
+    try:
+        for name in document.value[0] if document.value else ():
+            check_column(name)
+    except ValueError as error:
+        raise BadInput(document.place, str(error)) from None
+    return (Document(as_test(row), place) for row, place in listed_rows(document))
