@@ -9,7 +9,7 @@ import platform
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -34,9 +34,14 @@ class Buildah:
         sh(*self._buildah, "config", "--env", path, container)
         sh(*self._buildah, "commit", "--quiet", "--rm", container, STAND_IN)
 
+    def size(self, image: str) -> int:
+        """The bytes of all its layers, unpacked."""
+        manifest = json.loads(sh(*self._buildah, "inspect", "--type=image", image))["Manifest"]
+        return sum(layer["size"] for layer in json.loads(manifest)["layers"])
+
     def build(self, context: Path) -> str:
         """Returns the image's id."""
-        # pip in the build trusts the certificates that the host trusts.
+        # pip and uv in the build trust the certificates that the host trusts.
         certificates = os.environ.get("PIP_CERT", "/etc/ssl/certs/ca-certificates.crt")
         pip_config, image_id = self._folder / "pip.conf", self._folder / "image-id"
         pip_config.write_text("[global]\ncert = /run/build-ca.crt\n")
@@ -45,6 +50,7 @@ class Buildah:
             *("build", "--isolation=chroot", "--network=host", "--pull-never"),
             f"--build-arg=BASE_IMAGE={STAND_IN}",
             f"--volume={certificates}:/run/build-ca.crt:ro",
+            f"--volume={certificates}:/etc/ssl/certs/ca-certificates.crt:ro",
             f"--volume={pip_config}:/etc/pip.conf:ro",
             f"--iidfile={image_id}",
             context,
@@ -52,9 +58,14 @@ class Buildah:
         return image_id.read_text().removeprefix("sha256:")
 
     def run(
-        self, image: str, workspace: Path, env: Mapping[str, str], mounts: Mapping[Path, str] | None = None
+        self,
+        image: str,
+        workspace: Path,
+        env: Mapping[str, str],
+        mounts: Mapping[Path, str] | None = None,
+        program: Sequence[str] = (),
     ) -> Result:
-        """Starts the image's ENTRYPOINT in a new container. `mounts` maps host folders into it."""
+        """Starts `program`, or the ENTRYPOINT, in a new container. `mounts` maps host folders into it."""
         config = json.loads(sh(*self._buildah, "inspect", "--type=image", image))["OCIv1"]["config"]
         container = sh(*self._buildah, "from", "--pull-never", image)
         command = [
@@ -65,7 +76,7 @@ class Buildah:
                 for host, inside in {workspace: WORKSPACE, **(mounts or {})}.items()
             ),
             *(f"--env={name}={value}" for name, value in env.items()),
-            *(container, "--", *config["Entrypoint"], *config.get("Cmd", [])),
+            *(container, "--", *(program or [*config["Entrypoint"], *config.get("Cmd", [])])),
         ]
         try:
             done = subprocess.run(command, capture_output=True, text=True, input="", timeout=TIMEOUT)
@@ -75,8 +86,9 @@ class Buildah:
 
     def run_job(self, image: str, job: Job, inputs: Mapping[str, str] | None = None) -> JobResult:
         """Runs a job as a container action: as root, on a workspace that the runner's user owns."""
-        secrets = {name: value for name, value in job.repo.env.items() if name.endswith(("_KEY", "_URL"))}
-        env = secrets | job.prepare(inputs)
+        from_workflow = ("_KEY", "_URL", "PYTHONPATH")
+        env = {name: value for name, value in job.repo.env.items() if name.endswith(from_workflow)}
+        env |= job.prepare(inputs)
         mounts = {
             job.workspace: WORKSPACE,
             job.folder / "home": "/github/home",
