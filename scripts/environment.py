@@ -34,6 +34,8 @@ def prepare(*extras: str) -> Path:
         print(f"Installing the locked dependencies into {folder}. Later runs reuse them.", flush=True)
         _install(folder, programs / "python", locks)
         stamp.write_text(digest)
+    # pip compiled nothing, so the modules that are used must be free to keep their bytecode.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     return programs
 
 
