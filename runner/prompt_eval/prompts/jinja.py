@@ -2,46 +2,69 @@
 
 import re
 import traceback
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
+from copy import deepcopy
+from functools import cache
 
 import jinja2
-from jinja2 import meta
+from jinja2 import meta, nodes
+from jinja2.utils import missing
 
 from prompt_eval.errors import BrokenPrompt, MissingFile, Problem
 from prompt_eval.phrases import quote
-from prompt_eval.prompts.roles import shield
-from prompt_eval.prompts.sandbox import Sandbox, refuse_if_long, time_limit
-from prompt_eval.prompts.types import PromptFile, Template, Values
+from prompt_eval.prompts.bounds import ENDLESS, TimeLimit, joined
+from prompt_eval.prompts.faults import GIVE_IT
+from prompt_eval.prompts.sandbox import Sandbox, pairs
+from prompt_eval.prompts.types import PromptFile, Style, Template, Values
 
-OTHER_SYNTAX = re.compile(r"(?P<dollar>\$)?(?<!\{)\{(?P<name>[A-Za-z_]\w*)\}(?!\})")
+OTHER_SYNTAX = re.compile(r"\$\{?([A-Za-z_]\w*)\}?|(?<!\{)\{([A-Za-z_]\w*)\}(?!\})")
+# A template of nothing but these ends by itself, and so needs no clock.
+PLAIN_NODES = (nodes.Output, nodes.TemplateData, nodes.Name, nodes.Getattr, nodes.If, nodes.Not)
+CHANGING_METHODS = {"append", "extend", "insert", "pop", "remove", "reverse", "setdefault", "sort", "update"}
+
+
+class _Lenient(jinja2.Undefined):
+    """As Jinja's default, except that printing a variable that the case lacks is still an error."""
+
+    def __str__(self) -> str:
+        if self._undefined_obj is missing and self._undefined_name and not self._undefined_hint:
+            self._fail_with_undefined_error()
+        return ""
 
 
 class _Includes(Sandbox):
-    """Loads templates from a tree, and notes which variables they use."""
+    """Loads templates from a tree, and notes what they use."""
 
-    def __init__(self, file: PromptFile, mark: Callable[[str], str] | None) -> None:
+    def __init__(self, file: PromptFile, style: Style) -> None:
+        undefined = _Lenient if style.is_lenient else jinja2.StrictUndefined
         loader = jinja2.FunctionLoader(self._load)
-        super().__init__(loader=loader, undefined=jinja2.StrictUndefined, finalize=shield if mark else None)
-        self.file = file
-        self.mark = mark or str
+        super().__init__(loader=loader, undefined=undefined, finalize=style.wrap, auto_reload=False)
+        self.filters["pairs"] = pairs
+        self.file, self.style = file, style
         self.uses: set[str] = set()
         self.paths: set[str] = set()
-        self.is_dynamic = False
-        self.has_blocks = False
+        self.is_dynamic = self.needs_clock = self.changes_values = False
         self._included: set[str] = set()
+        self._locate = cache(file.tree.locate)
 
     def join_path(self, template: str, parent: str) -> str:
         try:
-            return self.file.tree.locate(template, near=parent)
+            return self._locate(template, parent)
         except MissingFile:
             raise jinja2.TemplateNotFound(template) from None
 
-    def study(self, text: str, path: str) -> str:
-        source = self.mark(text)
-        parsed = self.parse(source, path, path)
+    def study(self, text: str, path: str) -> nodes.Template:
+        parsed = self.parse(self.style.mark(text), path, path)
         self.paths.add(path)
-        self.has_blocks |= "{%" in source
+        for node in list(parsed.find_all(nodes.Node)):
+            self.needs_clock |= not isinstance(node, PLAIN_NODES)
+            self.changes_values |= isinstance(node, nodes.Getattr) and node.attr in CHANGING_METHODS
+            if (
+                self.style.is_nunjucks
+                and isinstance(node, nodes.For)
+                and isinstance(node.target, nodes.Tuple)
+            ):
+                node.iter = nodes.Filter(node.iter, "pairs", [], [], None, None, environment=self)
         self.uses |= meta.find_undeclared_variables(parsed)
         for name in meta.find_referenced_templates(parsed):
             if name is None:
@@ -50,75 +73,88 @@ class _Includes(Sandbox):
             # A missing file is an error only if rendering reaches it.
             with suppress(jinja2.TemplateNotFound):
                 self._study_file(self.join_path(name, path))
-        return source
+        return parsed
+
+    def build(self, text: str) -> jinja2.Template:
+        path = self.file.path
+        code = self.compile(self.study(text, path), path, path)
+        self.gets_copies = self.changes_values
+        return self.template_class.from_code(self, code, dict(self.globals))
 
     def _study_file(self, path: str) -> None:
         if path not in self._included:
             self._included.add(path)
-            self.study(self.file.tree.text(path), path)
+            text = self.file.tree.text(path)
+            # Compiling names the file of an unknown filter, which the search for variables would not.
+            self.compile(self.style.mark(text), path, path)
+            self.study(text, path)
 
     def _load(self, path: str) -> tuple[str, str, None]:
         self._study_file(path)
-        return self.mark(self.file.tree.text(path)), path, None
+        return self.style.mark(self.file.tree.text(path)), path, None
 
 
-def compile_jinja(
-    text: str, file: PromptFile, mark: Callable[[str], str] | None, first_line: int
-) -> Template:
-    environment = _Includes(file, mark)
-    strays = {} if file.syntax else {found["name"]: found for found in OTHER_SYNTAX.finditer(text)}
-
-    def place(path: str, line: int) -> str:
-        return f"{path}:{line + first_line - 1 if path == file.path else line}"
+def compile_jinja(text: str, file: PromptFile, style: Style) -> Template:
+    environment, clock = _Includes(file, style), TimeLimit()
+    found = () if file.syntax else OTHER_SYNTAX.finditer(text)
+    strays = {each[1] or each[2]: each for each in found}
 
     def broken(error: Exception) -> BrokenPrompt:
         if isinstance(error, jinja2.TemplateSyntaxError):
-            advice = _syntax_advice(next(iter(strays.values()))) if strays else _LITERAL_BRACES
-            where = place(error.filename or file.path, error.lineno)
-            return BrokenPrompt(where, f"this is not valid Jinja: {str(error.message).rstrip('.')}. {advice}")
-        frames = [
-            each for each in traceback.extract_tb(error.__traceback__) if each.filename in environment.paths
-        ]
-        where = place(frames[-1].filename, frames[-1].lineno or 1) if frames else file.path
-        return BrokenPrompt(where, _explain(error))
+            path, line = error.filename or file.path, error.lineno
+        else:
+            frames = [
+                each
+                for each in traceback.extract_tb(error.__traceback__)
+                if each.filename in environment.paths
+            ]
+            path, line = (frames[-1].filename, frames[-1].lineno or 1) if frames else (file.path, 1)
+        place = file.place(text, line) if path == file.path else f"{path}:{line}"
+        return BrokenPrompt(place, _explain(error, next(iter(strays.values()), None)))
 
     try:
-        code = environment.compile(environment.study(text, file.path), file.path, file.path)
-        template = environment.template_class.from_code(environment, code, environment.make_globals(None))
+        template = clock.run(environment.build, text)
     except Exception as error:
         raise broken(error) from None
+    unfilled = {name: each for name, each in strays.items() if name not in environment.uses}
+
+    def render(values: Values) -> str:
+        return joined(template.generate(deepcopy(values) if environment.gets_copies else values))
 
     def fill(values: Values) -> str:
-        for name, found in strays.items():
-            if name in values and name not in environment.uses:
-                where = place(file.path, text.count("\n", 0, found.start()) + 1)
-                raise BrokenPrompt(where, f"Jinja leaves {quote(found[0])} as it is. {_syntax_advice(found)}")
-        pieces, length = [], 0
+        for name, stray in unfilled.items():
+            if name in values:
+                advice = f"{_syntax_advice(stray)} If it is meant as text, set `syntax: jinja`."
+                raise BrokenPrompt(
+                    file.place_of(text, stray.start()), f"Jinja leaves {quote(stray[0])} as it is. {advice}"
+                )
         try:
-            with time_limit() if environment.has_blocks else nullcontext():
-                for piece in template.generate(values):
-                    pieces.append(piece)
-                    refuse_if_long(length := length + len(piece))
+            return clock.run(render, values) if environment.needs_clock else render(values)
         except Exception as error:  # a template can raise whatever Python's operators do
             raise broken(error) from None
-        return "".join(pieces)
 
     return Template(fill, environment.uses, environment.is_dynamic)
 
 
-_LITERAL_BRACES = "For literal braces, use `{% raw %}` or set `syntax: none`."
+def _syntax_advice(stray: re.Match[str]) -> str:
+    return (
+        f"If the application fills {quote(stray[0])} in, set `syntax: {'dollar' if stray[1] else 'format'}`."
+    )
 
 
-def _syntax_advice(found: re.Match[str]) -> str:
-    syntax = "dollar" if found["dollar"] else "format"
-    return f"If the application fills {quote(found[0])} in, set `syntax: {syntax}`."
-
-
-def _explain(error: Exception) -> str:
+def _explain(error: Exception, stray: re.Match[str] | None) -> str:
+    if isinstance(error, jinja2.TemplateSyntaxError):
+        message = str(error.message).rstrip(".")
+        if message.startswith(("No filter", "No test")):
+            return f"{message} is built into Jinja. Correct the name. The application's own cannot run here."
+        advice = (
+            _syntax_advice(stray) if stray else "For literal braces, use `{% raw %}` or set `syntax: none`."
+        )
+        return f"this is not valid Jinja: {message}. {advice}"
     if isinstance(error, jinja2.TemplateNotFound):
         return f"it includes {quote(error.name)}, and there is no such file. Check the path."
     if isinstance(error, jinja2.UndefinedError):
-        return f"{error}. Give the case that variable, or correct the name."
+        return f"{error}. {GIVE_IT}"
     if isinstance(error, RecursionError):
-        return "it includes or calls itself without end. Break the cycle."
+        return ENDLESS
     return str(error) if isinstance(error, Problem) else f"it cannot be rendered: {error}."

@@ -2,14 +2,36 @@
 
 import posixpath
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from prompt_eval.errors import Problem
-from prompt_eval.prompts.types import Syntax
+from prompt_eval.prompts.data import SYSTEM_KEYS, USER_KEYS, candidates, document_of, read_data
+from prompt_eval.prompts.github_models import is_github_prompt
+from prompt_eval.prompts.json_template import read_json
+from prompt_eval.prompts.langchain import is_langchain_prompt
+from prompt_eval.prompts.load import load_prompt, reader_of
+from prompt_eval.prompts.python_file import read_names, read_python, texts_in
+from prompt_eval.prompts.python_values import Computed
+from prompt_eval.prompts.syntaxes import guess_syntax
+from prompt_eval.prompts.text import OPENING
+from prompt_eval.prompts.types import PromptFile, Syntax
 from prompt_eval.trees.tree import Tree
 
 OWN_ENDINGS = (".prompt.yml", ".prompt.yaml", ".prompty", ".prompt")
-TEXT_ENDINGS = (".txt", ".md", ".j2", ".jinja", ".jinja2")
+TEXT_ENDINGS = (".txt", ".md", ".mdx", ".markdown", ".j2", ".jinja", ".jinja2", ".tmpl", ".tpl")
+# A partial, a repository's own papers, tests, and promptfoo's config.
+OTHER_FILES = re.compile(
+    r"_(?!_)|readme|changelog|contributing|licen[cs]e|requirements|test_|promptfooconfig|prompt-eval\."
+)
+PROMPT_NAME = re.compile(r"prompt|system|instruction", re.IGNORECASE)
+SPEAKS_TO_A_MODEL = re.compile(
+    r"\s*(?:#[^\n]*\s+)?(?:you are|you're|your (?:task|job|role) is|act as)\b", re.IGNORECASE
+)
+MAY_HOLD_ONE = re.compile(r"prompt|system|instruction|role|template|you are", re.IGNORECASE)
+FEWEST_WORDS = 4
+LARGEST_FILE = 1_000_000
 
 
 class Found(NamedTuple):
@@ -20,14 +42,61 @@ class Found(NamedTuple):
 def sniff(tree: Tree, path: str) -> list[Found]:
     """The prompts in a file. A file that cannot be read has none."""
     name = posixpath.basename(path).lower()
-    if name.endswith(OWN_ENDINGS) and not name.startswith("_"):
+    if OTHER_FILES.match(name) or "#" in path:
+        return []
+    if name.endswith(OWN_ENDINGS):
         return [Found(path, None)]
-    if not name.endswith(TEXT_ENDINGS) or "prompt" not in path.lower() or name.startswith("readme"):
-        return []
-    try:
-        text = tree.text(path)
-    except Problem:
-        return []
-    if "${" in text:
-        return [Found(path, "dollar")]
-    return [Found(path, "format" if re.search(r"(?<!\{)\{\w+\}", text) else None)]
+    holds_data = reader_of(path) in (read_data, read_json, read_python) and not name.endswith(".jsonl")
+    with suppress(Problem, RecursionError):
+        if (holds_data or name.endswith(TEXT_ENDINGS)) and len(tree.read(path)) <= LARGEST_FILE:
+            return list(_in_data(tree, path) if holds_data else _in_text(tree.text(path), path))
+    return []
+
+
+def _in_text(text: str, path: str) -> Iterator[Found]:
+    is_named = "prompt" in path.lower() or posixpath.basename(path).lower().startswith("system.")
+    if text.strip() and (is_named or OPENING.match(text) or SPEAKS_TO_A_MODEL.match(text)):
+        yield Found(path, guess_syntax(text))
+
+
+def _in_data(tree: Tree, path: str) -> Iterator[Found]:
+    text = tree.text(path)
+    if not MAY_HOLD_ONE.search(path + text):
+        return
+    if reader_of(path) is read_python:
+        names = read_names(PromptFile(tree, path))[0]
+        values = [each for name, value in names.items() for each in candidates(value, name)]
+    else:
+        try:
+            values = list(candidates(document_of(PromptFile(tree, path)).value))
+        except Problem:
+            if '"role"' in text and reader_of(path) is read_json and load_prompt([path], tree, None):
+                yield Found(path, None)  # it is JSON only once it is rendered
+            return
+    for key, value in values:
+        reference = f"{path}#{key}" if key else path
+        with suppress(Problem, Computed):
+            if isinstance(value, dict) and (is_github_prompt(value) or is_langchain_prompt(value)):
+                load_prompt([reference], tree, None)
+                yield Found(reference, None)
+            elif _looks_like_a_prompt(value, key, path):
+                syntax = guess_syntax("\n".join(texts_in(value)))
+                load_prompt([reference], tree, syntax)
+                yield Found(reference, syntax)
+
+
+def _looks_like_a_prompt(value: Any, key: str, path: str) -> bool:
+    if isinstance(value, list) or (isinstance(value, dict) and "messages" in value):
+        return True
+    in_prompt_file = "prompt" in path.lower()
+    if isinstance(value, dict):
+        return any(
+            _looks_like_a_prompt(value.get(name) or "", f"{key}.{name}", path)
+            for name in SYSTEM_KEYS + USER_KEYS
+        )
+    if not isinstance(value, str) or len(value.split()) < FEWEST_WORDS or key.lower().endswith("description"):
+        return False
+    has_variable = bool(re.search(r"\{ ?\w+ ?\}", value))
+    return bool(
+        PROMPT_NAME.search(key) or SPEAKS_TO_A_MODEL.match(value) or (in_prompt_file and has_variable)
+    )

@@ -1,90 +1,134 @@
 """The ways of writing a variable in text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from string import Formatter
-from typing import Any
-
-from jinja2 import StrictUndefined, TemplateError
-from jinja2.sandbox import SandboxedFormatter
+from typing import Any, NamedTuple
 
 from prompt_eval.errors import BrokenPrompt
 from prompt_eval.phrases import quote
+from prompt_eval.prompts.bounds import joined, refuse_if_long
+from prompt_eval.prompts.faults import GIVE_IT
 from prompt_eval.prompts.jinja import compile_jinja
-from prompt_eval.prompts.roles import shield
-from prompt_eval.prompts.sandbox import Sandbox, refuse_if_long
-from prompt_eval.prompts.types import PromptFile, Syntax, Template, Values
+from prompt_eval.prompts.types import PLAIN, PromptFile, Style, Syntax, Template, Values
 
-Mark = Callable[[str], str]
-DOLLAR = re.compile(r"\$(?:\$|(?P<bare>[A-Za-z_]\w*)|\{(?P<braced>[A-Za-z_][\w.]*)\})", re.ASCII)
+DOLLAR = re.compile(r"\$(\$|[A-Za-z_]\w*|\{[A-Za-z_][\w.]*\})", re.ASCII)
+FIELD = re.compile(r"[^\W\d][\w -]*(?:\.\w+|\[[^\]]+\])*")
+STEP = re.compile(r"\[([^\]]+)\]|([^.\[]+)")
+CONVERSIONS: dict[str | None, Callable[[Any], Any]] = {"r": repr, "s": str, "a": ascii}
 DOUBLE_THEM = "With `syntax: format`, literal braces are doubled: `{{` and `}}`."
+# What gives a syntax away, surest first. None is Jinja, the default.
+SIGNS: dict[Syntax | None, re.Pattern[str]] = {
+    "dollar": re.compile(r"\$\{[A-Za-z_][\w.]*\}|\$input\b"),
+    "format": re.compile(
+        r"(?<![{\w\\])\{[A-Za-z_]\w*(?:\.\w+|\[\w+\])*(?:![rs]|:[<>^,.\d]+[dfs%]?)?\}(?!\}(?!\}))"
+    ),
+    None: re.compile(r"\{%|\{\{-?\s*[A-Za-z_][\w.]*\s*(?:[|\[(]|-?\}\})|\{#.{0,500}#\}"),
+    "none": re.compile(r"\{\{|\{#"),
+}
 
 
-def compile_template(text: str, file: PromptFile, mark: Mark | None = None, first_line: int = 1) -> Template:
-    """`mark` turns role markers into boundaries; with it, the result is for `split_messages`."""
-    return SYNTAXES[file.syntax or "jinja"](text, file, mark, first_line)
+class _Field(NamedTuple):
+    written: str
+    steps: tuple[str, ...]  # the variable, then the keys inside it
+    conversion: str | None = None
+    spec: str = ""
 
 
-class _Formatter(SandboxedFormatter):
-    def __init__(self, is_marked: bool) -> None:
-        super().__init__(Sandbox(undefined=StrictUndefined))
-        self._is_marked = is_marked
-
-    def format_field(self, value: Any, format_spec: str) -> str:
-        refuse_if_long(max(map(int, re.findall(r"\d+", format_spec)), default=0))
-        text = format(value, format_spec)
-        return str(shield(text)) if self._is_marked else text
+def compile_template(text: str, file: PromptFile, style: Style = PLAIN) -> Template:
+    return SYNTAXES[file.syntax or "jinja"](text, file, style)
 
 
-def _format(text: str, file: PromptFile, mark: Mark | None, first_line: int) -> Template:
-    source, formatter = mark(text) if mark else text, _Formatter(mark is not None)
+def guess_syntax(text: str) -> Syntax | None:
+    """The syntax that a template seems to have. None stands for the default."""
+    seen = [syntax for syntax, sign in SIGNS.items() if sign.search(text)]
+    return None if None in seen and ("{%" in text or "{{ " in text) else next(iter(seen), None)
+
+
+def _format(text: str, file: PromptFile, style: Style) -> Template:
+    parts: list[str | _Field] = []
     try:
-        fields = [field for _, field, _, _ in Formatter().parse(source) if field is not None]
+        for literal, name, spec, conversion in Formatter().parse(style.mark(text)):
+            parts.append(literal)
+            if name is None:
+                continue
+            if not FIELD.fullmatch(name) or "{" in (spec or "") or conversion not in (None, *CONVERSIONS):
+                written = "{" + name
+                raise BrokenPrompt(
+                    file.place_of(text, _first_field(text, written)),
+                    f"`str.format` takes {quote(written)} for a variable. {DOUBLE_THEM}",
+                )
+            steps = tuple(key or attribute for key, attribute in STEP.findall(name))
+            parts.append(_Field("{" + name, steps, conversion, spec or ""))
     except ValueError as error:
-        raise BrokenPrompt(file.path, f"`str.format` rejects it: {error}. {DOUBLE_THEM}") from None
+        unpaired = re.sub(r"\{\{|\}\}|\{[^{}\n]*\}", lambda found: " " * len(found[0]), text)
+        brace = re.search("[{}]", unpaired)
+        place = file.place_of(text, brace.start() if brace else 0)
+        raise BrokenPrompt(place, f"`str.format` rejects it: {error}. {DOUBLE_THEM}") from None
+    return _substituting(parts, text, file, style, f"{GIVE_IT} {DOUBLE_THEM}")
 
-    def place(field: str) -> str:
-        return f"{file.path}:{first_line + text.count(chr(10), 0, max(text.find('{' + field), 0))}"
 
-    names = {re.split(r"[.\[]", field)[0]: field for field in fields}
-    for name, field in names.items():
-        if not name or name.isdecimal() or re.match(r"""[\s"']""", name):
-            raise BrokenPrompt(
-                place(field), f"`str.format` takes {quote('{' + field)} for a variable. {DOUBLE_THEM}"
-            )
+def _dollar(text: str, file: PromptFile, style: Style) -> Template:
+    parts: list[str | _Field] = []
+    for position, part in enumerate(DOLLAR.split(style.mark(text))):
+        is_text = position % 2 == 0 or part == "$"
+        parts.append(part if is_text else _Field(f"${part}", tuple(part.strip("{}").split("."))))
+    return _substituting(parts, text, file, style, f"{GIVE_IT} A literal dollar sign is `$$`.")
+
+
+def _none(text: str, file: PromptFile, style: Style) -> Template:
+    return _substituting([style.mark(text)], text, file, style, "")
+
+
+def _substituting(
+    parts: list[str | _Field], text: str, file: PromptFile, style: Style, advice: str
+) -> Template:
+    def broken(field: _Field, message: str) -> BrokenPrompt:
+        return BrokenPrompt(file.place_of(text, _first_field(text, field.written)), message)
+
+    def pieces(values: Values) -> Iterator[str]:
+        for part in parts:
+            if isinstance(part, str):
+                yield part
+                continue
+            try:
+                printed = _print(part, values)
+            except LookupError:
+                raise broken(part, f"'{'.'.join(part.steps)}' is undefined. {advice}") from None
+            except (ValueError, TypeError) as error:
+                raise broken(part, f"{quote(part.steps[0])} cannot be formatted: {error}. {advice}") from None
+            yield style.wrap(printed) if style.wrap else printed
 
     def fill(values: Values) -> str:
-        for name, field in names.items():
-            if name not in values:
-                raise BrokenPrompt(
-                    place(field), f"'{name}' is undefined. Give the case that variable, or correct the name."
-                )
         try:
-            filled = formatter.vformat(source, (), values)
-            refuse_if_long(len(filled))
-        except (ValueError, TypeError, LookupError, OverflowError, TemplateError) as error:
+            return joined(pieces(values))
+        except OverflowError as error:
             raise BrokenPrompt(file.path, f"it cannot be rendered: {error}.") from None
-        return filled
 
-    return Template(fill, names.keys())
-
-
-def _dollar(text: str, file: PromptFile, mark: Mark | None, first_line: int) -> Template:
-    def as_field(found: re.Match[str]) -> str:
-        name = found["bare"] or found["braced"]
-        return f"\1{name}\2" if name else "$"
-
-    # `str.format` can say all that this syntax can, so it does the work.
-    escaped = DOLLAR.sub(as_field, text).replace("{", "{{").replace("}", "}}")
-    return _format(re.sub("\1([\\w.]+)\2", r"{\1}", escaped), file, mark, first_line)
+    return Template(fill, {part.steps[0] for part in parts if isinstance(part, _Field)})
 
 
-def _none(text: str, file: PromptFile, mark: Mark | None, first_line: int) -> Template:
-    source = mark(text) if mark else text
-    return Template(lambda values: source, frozenset())
+def _print(field: _Field, values: Values) -> str:
+    # Only keys and positions are followed, so a template reaches nothing of Python's.
+    value = values[field.steps[0]]
+    for step in field.steps[1:]:
+        if not isinstance(value, dict) and not (isinstance(value, list | str) and step.isdecimal()):
+            raise KeyError(step)
+        value = value[step] if isinstance(value, dict) else value[int(step)]
+    if field.conversion:
+        value = CONVERSIONS[field.conversion](value)
+    if field.spec:
+        refuse_if_long(max(map(int, re.findall(r"\d+", field.spec)), default=0))
+    return format(value, field.spec)
 
 
-SYNTAXES: dict[Syntax, Callable[[str, PromptFile, Mark | None, int], Template]] = {
+def _first_field(text: str, written: str) -> int:
+    """Where it is written, other than after an escape or as the start of a longer name."""
+    found = re.search(rf"(?<!{re.escape(written[0])}){re.escape(written)}(?![\w{{])", text)
+    return found.start() if found else 0
+
+
+SYNTAXES: dict[Syntax, Callable[[str, PromptFile, Style], Template]] = {
     "jinja": compile_jinja,
     "format": _format,
     "dollar": _dollar,

@@ -26,10 +26,12 @@ def _tool(written: Any, place: object) -> Tool:
     return Tool(tool["name"], str(tool.get("description") or ""), parameters, tool.get("strict"))
 
 
-def parse_output(written: Any, place: object) -> OutputFormat:
+def parse_output(written: Any, place: object) -> OutputFormat | None:
     """A bare JSON Schema, `{name, schema, strict}`, or a whole `response_format`."""
     if not isinstance(written, dict):
         raise BrokenPrompt(place, "an output schema is a JSON Schema, or the path of a file that holds one.")
+    if written == {"type": "text"}:
+        return None
     if written.get("type") == "json_object":
         return OutputFormat(None)
     wrapper = written.get("json_schema", written)

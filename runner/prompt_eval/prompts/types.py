@@ -6,10 +6,12 @@ from typing import Any, Literal, NamedTuple
 
 from prompt_eval.conversation import Message, OutputFormat, Tool
 from prompt_eval.documents.read import Document
+from prompt_eval.errors import Problem
 from prompt_eval.trees.tree import Tree
 
 Syntax = Literal["jinja", "format", "dollar", "none"]
 Values = Mapping[str, Any]
+MATCHED_CHARACTERS = 30
 
 
 class PromptFile(NamedTuple):
@@ -19,6 +21,33 @@ class PromptFile(NamedTuple):
     path: str
     key: str = ""  # what follows `#` in the config: a key of a data file, or a constant's name
     syntax: Syntax | None = None  # None unless the config sets it
+    first_line: int = 1  # where the template starts in the file
+
+    def place(self, template: str, line: int) -> str:
+        """Where a line of the template stands in the file. Quoting may have moved it, so its text decides."""
+        wanted = "".join(template.split("\n")[line - 1 : line]).strip()[:MATCHED_CHARACTERS]
+        lines = self.tree.text(self.path).split("\n")
+        likeliest = self.first_line + line - 1
+        for start in (likeliest, self.first_line):
+            for number, text in enumerate(lines[start - 1 :], start):
+                if wanted in text:
+                    return f"{self.path}:{number}"
+        return f"{self.path}:{self.first_line}"
+
+    def place_of(self, template: str, offset: int) -> str:
+        return self.place(template, template.count("\n", 0, offset) + 1)
+
+
+class Style(NamedTuple):
+    """How a format tells the template's own text from the values in it."""
+
+    mark: Callable[[str], str] = str  # applied to the template's text, before it is parsed
+    wrap: Callable[[Any], Any] | None = None  # applied to each value that the template prints
+    is_lenient: bool = False  # Jinja only: what is missing may be tested and looped over
+    is_nunjucks: bool = False  # Jinja only: `for key, value in mapping` works
+
+
+PLAIN = Style()
 
 
 class Template(NamedTuple):
@@ -41,5 +70,9 @@ class Prompt:
     params: Mapping[str, Any] = field(default_factory=dict)
     tools: tuple[Tool, ...] = ()
     output: OutputFormat | None = None
+    # What the file sets in a way that we cannot follow, by the key of the config that can stand in for it:
+    # `model`, `tools`, `output_schema` or `params.NAME`. It is a problem only if the config does not.
+    unresolved: Mapping[str, Problem] = field(default_factory=dict)
     defaults: Values = field(default_factory=dict)
     cases: Document | None = None  # a golden set inside the file, as rows with our own keys
+    is_whole: bool = False  # True if an `input` that it does not use is not sent either

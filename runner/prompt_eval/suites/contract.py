@@ -9,12 +9,13 @@ from prompt_eval.cases.types import Case
 from prompt_eval.conversation import Message, Model, OutputFormat, Tool
 from prompt_eval.documents.place import Place
 from prompt_eval.documents.references import load_reference, resolve
-from prompt_eval.errors import BadInput, BrokenPrompt, MissingFile
+from prompt_eval.errors import BadInput, BrokenPrompt, MissingFile, ProblemList
 from prompt_eval.prompts.load import as_system, load_prompt
+from prompt_eval.prompts.settings import param_name
 from prompt_eval.prompts.tools import parse_output, parse_tools
 from prompt_eval.prompts.types import Prompt
-from prompt_eval.suites.config import Truncation
-from prompt_eval.suites.models import ModelSettings
+from prompt_eval.suites.config import SuiteSettings, Truncation
+from prompt_eval.suites.models import NOT_PARAMS, ModelSettings
 from prompt_eval.suites.project import Suite
 from prompt_eval.suites.versions import versions
 from prompt_eval.trees.tree import Tree
@@ -46,10 +47,10 @@ class Contract:
             *opening, last = self.prompt.render(values) or [Message("user", "")]
             return (*opening, *following, last)
         messages = self.prompt.render(values)
-        if values.get("input") is not None and "input" not in self.prompt.uses:
+        if values.get("input") is not None and "input" not in self.prompt.uses and not self.prompt.is_whole:
             following = (*following, Message("user", as_text(values["input"])))
         if following:
-            return (*(each for each in as_system(self.prompt, messages) if each.content.strip()), *following)
+            return (*as_system(self.prompt, messages), *following)
         if not any(message.content.strip() for message in messages):
             raise BrokenPrompt(
                 self.version[-1], "it renders to nothing. Give it some text, or the case an `input`."
@@ -69,6 +70,7 @@ def highest_version(suite: Suite) -> Version:
 def load_contract(suite: Suite, version: Version, tree: Tree) -> Contract:
     settings, place = suite.settings, suite.place
     prompt = load_prompt(version, tree, settings.syntax)
+    _refuse_unresolved(prompt, settings)
 
     def inline_or_file(key: str, value: Any) -> tuple[Any, Place]:
         return load_reference(value, tree, place.at(key)) if isinstance(value, str) else value, place.at(key)
@@ -82,11 +84,10 @@ def load_contract(suite: Suite, version: Version, tree: Tree) -> Contract:
         version=version,
         prompt=prompt,
         model=model.to_model(settings.api) if model else None,
-        # `null` in the config takes a parameter of the prompt file away.
-        params={
-            name: value for name, value in {**prompt.params, **settings.params}.items() if value is not None
-        },
-        tools=parse_tools(*inline_or_file("tools", settings.tools)) if settings.tools else prompt.tools,
+        params=_params(prompt.params, settings.params),
+        tools=parse_tools(*inline_or_file("tools", settings.tools))
+        if settings.tools is not None
+        else prompt.tools,
         output=parse_output(*inline_or_file("output_schema", schema)) if schema else prompt.output,
         shared_values={**prompt.defaults, **shared},
         truncation=settings.truncate,
@@ -96,6 +97,23 @@ def load_contract(suite: Suite, version: Version, tree: Tree) -> Contract:
 def no_model(suite: Suite) -> BadInput:
     advice = "Set `model:` in the config, pass `--model`, or give the Action its `model` input."
     return BadInput(suite.place, f"the suite `{suite.name}` has no model. {advice}")
+
+
+def _refuse_unresolved(prompt: Prompt, settings: SuiteSettings) -> None:
+    overridden = {f"params.{param_name(name)}" for name in settings.params}
+    overridden |= {key for key in ("model", "tools", "output_schema") if getattr(settings, key) is not None}
+    problems = ProblemList()
+    for key, problem in prompt.unresolved.items():
+        if key not in overridden:
+            problems.add(problem)
+    problems.raise_any()
+
+
+def _params(of_file: Mapping[str, Any], of_config: Mapping[str, Any]) -> dict[str, Any]:
+    """The config's parameter replaces the file's under any of its names, and `null` takes it away."""
+    replaced = {param_name(name) for name in of_config} | NOT_PARAMS
+    kept = {name: value for name, value in of_file.items() if name not in replaced}
+    return {name: value for name, value in {**kept, **of_config}.items() if value is not None}
 
 
 def _truncate(value: Any, rule: Truncation) -> Any:

@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from prompt_eval.phrases import quote
-from prompt_eval.prompts.sandbox import Sandbox, refuse_if_long, time_limit
+from prompt_eval.prompts.bounds import TimeLimit, joined, refuse_if_long
+from prompt_eval.prompts.sandbox import Sandbox
 from prompt_eval.values import as_text
 
 VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -50,12 +51,7 @@ def rendered(value: Any, values: Mapping[str, Any]) -> Any:
     if "{%" not in value and value.count("{{") == len(names) and all(name in values for name in names):
         return with_variables(value, values)
     try:
-        with time_limit():
-            pieces, length = [], 0
-            for piece in _compiled(value).generate(values):
-                pieces.append(piece)
-                refuse_if_long(length := length + len(piece))
-        return "".join(pieces)
+        return TimeLimit().run(lambda: joined(_compiled(value).generate(values)))
     except Exception as error:  # a template can raise whatever Python's operators do
         advice = "It can use the test's `vars` and Jinja's filters, but not `env` or JavaScript."
         raise ValueError(f"{quote(value)} cannot be filled in: {error}. {advice}") from None

@@ -1,0 +1,127 @@
+"""A prompt inside a YAML, JSON or TOML file: a string, a list of messages, or a table of them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from prompt_eval.documents.place import Place
+from prompt_eval.documents.read import Document, extension, read_document
+from prompt_eval.documents.toml_values import parse_toml, toml_line
+from prompt_eval.errors import BrokenPrompt
+from prompt_eval.phrases import nearest, quote, some
+from prompt_eval.prompts.faults import as_broken, child
+from prompt_eval.prompts.github_models import github_prompt, is_github_prompt
+from prompt_eval.prompts.langchain import is_langchain_prompt, langchain_prompt
+from prompt_eval.prompts.messages import chat_prompt, is_message, items_of
+from prompt_eval.prompts.settings import with_params, with_table_settings
+from prompt_eval.prompts.syntaxes import compile_template
+from prompt_eval.prompts.text import text_prompt
+from prompt_eval.prompts.types import Prompt, PromptFile
+from prompt_eval.values import type_name
+
+SYSTEM_KEYS = ("system", "system_prompt", "system_message", "systemPrompt", "system_template")
+USER_KEYS = (
+    "user",
+    "user_prompt",
+    "user_message",
+    "userPrompt",
+    "user_template",
+    "human",
+    "prompt",
+    "template",
+)
+
+
+def read_data(file: PromptFile) -> Prompt:
+    return data_prompt(under_key(document_of(file), file.key), file)
+
+
+def document_of(file: PromptFile) -> Document:
+    text = file.tree.text(file.path)  # a file that cannot be read at all is no fault of the prompt's
+    with as_broken():
+        if extension(file.path) == ".toml":
+            return Document(parse_toml(text, file.path), Place(file.path, lambda keys: toml_line(text, keys)))
+        return read_document(file.tree, file.path)
+
+
+def data_prompt(written: Document, file: PromptFile) -> Prompt:
+    value, place = written
+
+    def at(where: Place) -> PromptFile:
+        return file._replace(first_line=where.line or 1)
+
+    def chat(messages: list[Document]) -> Prompt:
+        return chat_prompt(messages, lambda text, where: compile_template(text, at(where)))
+
+    if isinstance(value, str):
+        return text_prompt(value, at(place))
+    if isinstance(value, list):
+        return chat(items_of(written))
+    if not isinstance(value, dict):
+        raise BrokenPrompt(place, f"the prompt is {type_name(value)}. Write text, or a list of messages.")
+    if is_github_prompt(value):
+        return github_prompt(written)
+    if is_langchain_prompt(value):
+        return langchain_prompt(written, at(place))
+    if not is_table(value):
+        return data_prompt(_only_prompt(written), file)
+
+    system, user = child(written, *SYSTEM_KEYS), child(written, *USER_KEYS)
+    if "messages" not in value and system.value is None:
+        prompt = data_prompt(user, file)
+    else:
+        rest = items_of(child(written, "messages")) if "messages" in value else _as_message("user", user)
+        prompt = chat(_as_message("system", system) + rest)
+    # A request's body has its tools beside its messages. Elsewhere that key may well list names.
+    if "messages" in value:
+        prompt = with_params(prompt, written, ("tools", "response_format"))
+    return with_table_settings(prompt, written)
+
+
+def is_table(value: dict[str, Any]) -> bool:
+    return "messages" in value or any(isinstance(value.get(key), str) for key in SYSTEM_KEYS + USER_KEYS)
+
+
+def under_key(document: Document, key: str) -> Document:
+    """What a dotted key leads to. A name may hold dots itself, and a number picks from a list."""
+    value, place = document
+    while key:
+        items = (
+            dict(enumerate(value)) if isinstance(value, list) else value if isinstance(value, dict) else {}
+        )
+        fitting = [name for name in items if f"{key}.".startswith(f"{name}.")]
+        if not fitting:
+            names, wanted = [str(name) for name in items], key.partition(".")[0]
+            close = nearest(wanted, names) or nearest(wanted, map(str.lower, names))
+            close = next((name for name in names if close in (name, name.lower())), None)
+            advice = f"Did you mean {quote(close)}?" if close else f"Here there is {some(names) or 'none'}."
+            raise BrokenPrompt(place, f"there is no {quote(wanted)}, which the prompt's `#` names. {advice}")
+        name = max(fitting, key=lambda each: len(str(each)))
+        value, place, key = items[name], place.at(name), key[len(str(name)) + 1 :]
+    return Document(value, place)
+
+
+def candidates(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value that could be a prompt, with its dotted key."""
+    if isinstance(value, dict) and not is_table(value) and not is_langchain_prompt(value):
+        for name, item in value.items():
+            yield from candidates(item, f"{key}.{name}" if key else name)
+    elif isinstance(value, str | dict) or (isinstance(value, list) and value and all(map(is_message, value))):
+        yield key, value
+
+
+def _only_prompt(written: Document) -> Document:
+    keys = [key for key, _ in candidates(written.value)]
+    if len(written.value) == len(keys) == 1 and keys[0]:
+        return under_key(written, keys[0])
+    above = "".join(f"{key}." for key in written.place.keys)
+    advice = f"Name its key after the path, as in {some((f'#{above}{key}' for key in keys), 8)}."
+    fault = (
+        f"it is not clear which value is the prompt. {advice}"
+        if keys
+        else "there is no prompt here. Add one."
+    )
+    raise BrokenPrompt(written.place, fault)
+
+
+def _as_message(role: str, text: Document) -> list[Document]:
+    return [] if text.value is None else [Document([role, text.value], text.place)]

@@ -1,0 +1,92 @@
+"""The model and the parameters that a prompt file names, in our words. Its endpoints are never read."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from prompt_eval.documents.read import Document
+from prompt_eval.errors import BadInput
+from prompt_eval.phrases import quote
+from prompt_eval.prompts.faults import child, mapping
+from prompt_eval.prompts.tools import parse_output, parse_tools
+from prompt_eval.prompts.types import Prompt
+
+FAMILIES = {"openai": re.compile(r"gpt-|chatgpt-|o\d|ft:"), "anthropic": re.compile(r"claude-")}
+# These serve another maker's models under the maker's names.
+RESELLERS = {"", "azure", "azure_openai", "azure-openai", "azureopenai", "foundry"}
+ENVIRONMENT = re.compile(r"\$\{env:", re.IGNORECASE)
+SYNONYMS = {
+    "max_output_tokens": "max_tokens",
+    "max_completion_tokens": "max_tokens",
+    "stop_sequences": "stop",
+    "reasoning_effort": "effort",
+    "allow_multiple_tool_calls": "parallel_tool_calls",
+}
+USUAL_PARAMS = {
+    *SYNONYMS.values(),
+    *("temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty", "tool_choice"),
+}
+PARAM_TABLES = ("modelParameters", "model_parameters", "params", "parameters", "options", "config")
+
+
+def param_name(written: str) -> str:
+    """Our name for a parameter: `maxOutputTokens` is `max_tokens`. One that we do not know keeps its own."""
+    snake = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", written).lower()
+    name = SYNONYMS.get(snake, snake)
+    return name if name in USUAL_PARAMS else written
+
+
+def with_model(prompt: Prompt, written: Document, provider: object = None) -> Prompt:
+    if written.value is None:
+        return prompt
+    name, maker = str(written.value).strip(), str(provider or "").lower()
+    if not maker and (prefixed := re.fullmatch(r"(?!ft:)([\w-]+)[/:](.+)", name)):
+        maker, name = prefixed[1].lower(), prefixed[2]
+    if maker in RESELLERS:
+        maker = next((each for each, family in FAMILIES.items() if family.match(name)), "")
+    if ENVIRONMENT.search(name):
+        fault = "comes from the environment, which a prompt file may not read"
+    elif maker not in FAMILIES or not name or not isinstance(written.value, str):
+        fault = "is not known as one of OpenAI's or Anthropic's"
+    else:
+        return replace(prompt, model=f"{maker}:{name}")
+    advice = "Set `model:` in the config or pass `--model`, as `provider:id`."
+    return leaving(
+        prompt, "model", BadInput(written.place, f"the model {quote(written.value)} {fault}. {advice}")
+    )
+
+
+def with_params(prompt: Prompt, written: Document, only: Collection[str] | None = None) -> Prompt:
+    """Takes over a table of parameters: all of them, or those of `only`."""
+    for key, value in mapping(written).items():
+        name, place = param_name(key), written.place.at(key)
+        if value is None or (only is not None and name not in only):
+            continue
+        if name == "tools":
+            prompt = replace(prompt, tools=parse_tools(value, place))
+        elif name == "response_format":
+            prompt = replace(prompt, output=parse_output(value, place))
+        elif ENVIRONMENT.search(str(value)):
+            fault = f"{quote(key)} comes from the environment, which a prompt file may not read."
+            prompt = leaving(prompt, f"params.{name}", BadInput(place, f"{fault} Set it under `params`."))
+        elif value != []:
+            prompt = replace(prompt, params={**prompt.params, name: value})
+    return prompt
+
+
+def with_table_settings(prompt: Prompt, table: Document) -> Prompt:
+    """For files of no fixed format, where other keys may stand among the settings."""
+    model = child(table, "model")
+    if isinstance(model.value, dict):
+        prompt = with_params(prompt, model, USUAL_PARAMS)
+        model = child(model, "name", "id", "model")
+    prompt = with_params(with_model(prompt, model), table, USUAL_PARAMS)
+    for key in PARAM_TABLES:
+        if isinstance(table.value.get(key), dict):
+            prompt = with_params(prompt, child(table, key), USUAL_PARAMS)
+    return prompt
+
+
+def leaving(prompt: Prompt, config_key: str, problem: BadInput) -> Prompt:
+    """Notes a setting that we cannot follow, which is a problem unless the config sets that key."""
+    return replace(prompt, unresolved={**prompt.unresolved, config_key: problem})
