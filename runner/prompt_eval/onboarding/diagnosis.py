@@ -1,7 +1,7 @@
 """Loads each part of a suite on its own, so that a fault in one hides none in another."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,9 +9,11 @@ from typing import Any
 from prompt_eval.cases.types import Case
 from prompt_eval.checks.schemas import compile_schema
 from prompt_eval.conversation import Model, OutputFormat, Tool
+from prompt_eval.documents.read import Document
 from prompt_eval.documents.references import load_reference, resolve
 from prompt_eval.errors import BadInput, BrokenPrompt, Problem, ProblemList
 from prompt_eval.plan.types import SuitePlan
+from prompt_eval.prompts.load import load_prompt
 from prompt_eval.prompts.tools import parse_output, parse_tools
 from prompt_eval.sampling.prices import price_of
 from prompt_eval.scoring.judge import load_template
@@ -58,7 +60,9 @@ def _contract(suite: Suite, problems: ProblemList) -> Contract | None:
         with problems.collect():
             resolve(value, suite.tree, suite.place.at("vars", name))
             shared[name] = value
-    settings = suite.settings.model_copy(update={"tools": None, "output_schema": None, "vars": shared})
+    # Left empty and not unset, these still stand in for what the prompt's own file says.
+    emptied = {key: [] for key in ("tools", "output_schema") if getattr(suite.settings, key) is not None}
+    settings = suite.settings.model_copy(update={**emptied, "vars": shared})
     with problems.collect():
         contract = load_contract(replace(suite, settings=settings), highest_version(suite), suite.tree)
         return contract if len(shared) == len(suite.settings.vars) else None
@@ -68,7 +72,7 @@ def _contract(suite: Suite, problems: ProblemList) -> Contract | None:
 def _cases(
     suite: Suite, contract: Contract | None, problems: ProblemList, is_config_whole: bool
 ) -> Sequence[Case]:
-    uses, embedded = (contract.prompt.uses, contract.prompt.cases) if contract else (_guess_uses(suite), None)
+    uses, embedded = (contract.prompt.uses, contract.prompt.cases) if contract else _salvage(suite)
     faults = ProblemList()
     cases = sound_cases(suite, suite.tree, uses, embedded, None, faults)
     # A prompt that does not load may hold the cases itself.
@@ -87,12 +91,15 @@ def _render(contract: Contract, cases: Sequence[Case], problems: ProblemList) ->
             problems.add(BadInput(case.place, f"this case does not render. {problem}"))
 
 
-def _guess_uses(suite: Suite) -> set[str]:
-    """The variables of a broken prompt, so that the cases' keys for them are not called misspelt."""
+def _salvage(suite: Suite) -> tuple[Set[str], Document | None]:
+    """A faulty prompt's variables, so that the cases' keys for them are not called misspelt, and its cases."""
+    with suppress(Problem):
+        prompt = load_prompt(highest_version(suite), suite.tree, suite.settings.syntax)
+        return prompt.uses, prompt.cases
     with suppress(Problem):
         texts = (suite.tree.text(file_of(each)) for each in highest_version(suite))
-        return {name for text in texts for name in LIKELY_VARIABLE.findall(text)}
-    return set()
+        return {name for text in texts for name in LIKELY_VARIABLE.findall(text)}, None
+    return set(), None
 
 
 def _check_attachments(suite: Suite, problems: ProblemList) -> None:
