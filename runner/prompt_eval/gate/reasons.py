@@ -120,7 +120,10 @@ def _dropped_checks(measured: Measured, result: SuiteResult) -> Iterator[Reason]
 def _nothing_passes(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
     current = [record for record in measured.records if record.trial.is_current]
     if current and not any(
-        all(passed or check in record.trial.dropped for check, passed in enumerate(sample.passed))
+        all(
+            ok or check in record.trial.dropped
+            for check, ok in enumerate(record.trial.counted(sample.passed))
+        )
         for record in current
         for sample in record.candidate.values()
     ):

@@ -29,6 +29,7 @@ NEVER_ANSWERED = Miss("the dialogue ended before this turn", "the dialogue ends 
 ENDED_EARLY = Miss(
     "the model gave no answer to a turn, so the dialogue ended there", "the dialogue ends early"
 )
+ENDLESS_CALLS = Miss("the model kept calling tools, and never answered", "the tool calls never end")
 
 
 def unscorable(check: Check, answer: Answer | None, is_refusal_wanted: bool = False) -> Miss | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from prompt_eval import limits
 from prompt_eval.checks.types import Answer, CannotCheck, Check, Miss, Question
 from prompt_eval.conversation import Message, Setup
 from prompt_eval.errors import Problem
@@ -11,7 +12,7 @@ from prompt_eval.results import Remark, Sample
 from prompt_eval.sampling.exchange import Exchange
 from prompt_eval.scoring.answers import answer_of, request_of, split_at_turn, total, transcript
 from prompt_eval.scoring.judge import Grader
-from prompt_eval.scoring.rules import ENDED_EARLY, apply, settle, unscorable, wants_refusal
+from prompt_eval.scoring.rules import ENDED_EARLY, ENDLESS_CALLS, apply, settle, unscorable, wants_refusal
 
 LOWEST_SCORE = 1
 SCORED = "scored"  # opens the reason of every check that the judge was asked about
@@ -56,6 +57,13 @@ def _spoilt(check: Check, answer: Answer | None, trial: Trial, exchange: Exchang
             trial.checks, (None, last) if check.turn in (None, last) else (check.turn,)
         )
     miss = unscorable(check, answer, is_refusal_wanted)
+    turn = exchange.turns[-1]
+    if (
+        len(turn) > limits.TOOL_ROUNDS
+        and turn[-1].tool_calls
+        and check.turn in (None, len(exchange.turns) - 1)
+    ):
+        return ENDLESS_CALLS
     # Half a dialogue says nothing of the whole.
     return miss or (ENDED_EARLY if exchange.ended_early and check.turn is None else None)
 
