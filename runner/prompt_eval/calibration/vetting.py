@@ -17,14 +17,14 @@ from prompt_eval.suites.judge import no_labels
 async def vet_judges(plans: Sequence[SuitePlan], sampler: Sampler, progress: Progress) -> list[SuitePlan]:
     """The plans, with rules that say whether each one's judge gates."""
     # Every file is read before the first call.
-    labels = list(map(_labels_of, plans))
+    labels = list(map(labels_of, plans))
     return [
         await _vet(plan, own, sampler, progress) if own else plan
         for plan, own in zip(plans, labels, strict=True)
     ]
 
 
-def _labels_of(plan: SuitePlan) -> Labels | None:
+def labels_of(plan: SuitePlan) -> Labels | None:
     judge = plan.rules.judge
     if judge is None or plan.rules.policy.min_kappa is None:
         return None
