@@ -54,7 +54,10 @@ def _by_what_broke(suite: SuiteResult) -> list[tuple[str, list[Finding]]]:
     groups = defaultdict(list)
     for finding in (*suite.regressions, *suite.not_resampled):
         groups[finding.summary].append(finding)
-    return sorted(groups.items(), key=lambda group: (not group[1][0].critical, -len(group[1])))
+    return sorted(
+        groups.items(),
+        key=lambda group: (not group[1][0].confirmed, not group[1][0].critical, -len(group[1])),
+    )
 
 
 def _diff_lines(diff: str) -> list[tuple[str, str]]:

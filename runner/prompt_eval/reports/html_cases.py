@@ -13,8 +13,10 @@ from prompt_eval.results import CaseResult, Finding, Sample, SuiteResult
 
 def cases_as_json(suites: Sequence[SuiteResult], sides: tuple[str, str]) -> bytes:
     """Safe inside a script element. Rows are lists, which list.js unpacks: keys would double the size."""
-    rows = [_case(suite, *each) for suite in suites for each in with_findings(suite)]
-    return to_json({"sides": sides, "statuses": STATUS_NAMES, "cases": rows}).replace(b"<", rb"\u003c")
+    # One row at a time: a list of them all would keep the garbage collector busy for longer than this takes.
+    rows = b",\n".join(to_json(_case(suite, *each)) for suite in suites for each in with_findings(suite))
+    data = b'{"sides":%b,"statuses":%b,"cases":[%b]}' % (to_json(sides), to_json(STATUS_NAMES), rows)
+    return data.replace(b"<", rb"\u003c")
 
 
 def _case(suite: SuiteResult, case: CaseResult, finding: Finding | None) -> tuple[Any, ...]:

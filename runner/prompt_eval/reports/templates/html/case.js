@@ -32,11 +32,10 @@ function caseRow(item) {
 }
 
 function caseBody(item) {
-  const about = [item.id, item.place, ...item.marks].filter(Boolean).join(" · ");
   return element(
     "div",
     { class: "case" },
-    element("p", { class: "quiet" }, prose(about)),
+    item.marks.length > 0 && element("p", { class: "quiet" }, prose(item.marks.join(" · "))),
     element("div", {}, element("h3", {}, "Input"), textBox("input", folded(item.input))),
     sideBySide(item),
     item.preference &&
@@ -110,9 +109,8 @@ function checkOf(item, sample, check) {
     element(
       "div",
       {},
-      prose(item.checks[check]),
-      " ",
       element("small", { class: "quiet" }, item.dimensions[check]),
+      prose(item.checks[check]),
       remarks.map(([, reason]) => element("p", { class: "quiet" }, prose(reason))),
     ),
   );

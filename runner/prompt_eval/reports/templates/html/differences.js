@@ -1,7 +1,7 @@
 // Finds the words in which two texts differ, by Myers's algorithm.
 
-// Scripts that put no spaces between words are compared by character.
-const WORDS = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[\p{L}\p{M}\p{N}_]{1,100}|\s{1,100}|[^]/gu;
+// A number is one word. Scripts that put no spaces between words are compared by character.
+const WORDS = /\d{1,30}(?:[.,]\d{1,30}){1,9}|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[\p{L}\p{M}\p{N}_]{1,100}|\s{1,100}|[^]/gu;
 const LINES = /[^\n]*\n|[^\n]+/g;
 // Past either of these, whole lines are compared, and then only the two ends.
 const MOST_EDITS = 1500;

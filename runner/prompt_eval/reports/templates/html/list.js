@@ -37,7 +37,8 @@ function searchable(item) {
 
 function addFilters() {
   for (const [name, read] of Object.entries(FACETS)) {
-    const values = [...new Set(cases.flatMap(read))].sort();
+    const offered = name === "dimension" ? (item) => item.dimensions : read;
+    const values = [...new Set(cases.flatMap(offered))].sort();
     const select = form.elements[name];
     select.append(element("option", { value: "" }, "All"));
     for (const value of values) {
