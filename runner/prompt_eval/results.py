@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 FORMAT_VERSION = 1
+NO_CATEGORY = "(none)"  # the name of the rate of the cases that have none
 Verdict = Literal["skip", "pass", "review", "fail", "error"]
 SEVERITY: tuple[Verdict, ...] = ("skip", "pass", "review", "fail", "error")
 Interval = tuple[float, float]  # 95%

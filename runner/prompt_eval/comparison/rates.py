@@ -11,10 +11,9 @@ from prompt_eval.comparison.measure import Measured
 from prompt_eval.comparison.samples import Record
 from prompt_eval.evidence.intervals import paired_change, wilson
 from prompt_eval.plan.types import Arm, Trial
-from prompt_eval.results import Contest, Rate, Sample, SideResult
+from prompt_eval.results import NO_CATEGORY, Contest, Rate, Sample, SideResult
 
 TOTAL, FIELDS, OBJECT = "total", "field accuracy", "object match"
-NO_CATEGORY = "(none)"
 # For each check, its name and dimension, or None if it is not in this side's form of the case.
 Shape = tuple[tuple[str, str] | None, ...]
 

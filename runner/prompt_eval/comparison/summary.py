@@ -8,7 +8,6 @@ from prompt_eval.comparison.findings import sort_cases
 from prompt_eval.comparison.measure import Measured
 from prompt_eval.comparison.model_advice import advice_on
 from prompt_eval.comparison.rates import (
-    NO_CATEGORY,
     TOTAL,
     by_category,
     by_dimension,
@@ -19,7 +18,7 @@ from prompt_eval.comparison.rates import (
 )
 from prompt_eval.phrases import count, percent, quote, some
 from prompt_eval.plan.types import SuitePlan
-from prompt_eval.results import Decline, SuiteResult
+from prompt_eval.results import NO_CATEGORY, Decline, SuiteResult
 
 SMALL_SET = 30
 

@@ -5,10 +5,9 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from prompt_eval.comparison.rates import NO_CATEGORY
 from prompt_eval.reports import wording
 from prompt_eval.reports.case_findings import FORM_NAMES, STATUS_NAMES, with_findings
-from prompt_eval.results import CaseResult, Finding, Sample, SuiteResult
+from prompt_eval.results import NO_CATEGORY, CaseResult, Finding, Sample, SuiteResult
 
 
 def cases_as_json(suites: Sequence[SuiteResult], sides: tuple[str, str]) -> bytes:
