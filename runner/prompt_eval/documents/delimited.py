@@ -18,6 +18,7 @@ from prompt_eval.documents.tables import (
     read_table,
     usual_columns,
 )
+from prompt_eval.documents.yaml_values import NUMBER
 from prompt_eval.errors import BadInput
 
 SEPARATORS = ",;\t|"
@@ -38,13 +39,13 @@ class Style(NamedTuple):
 def read_delimited(text: str, path: str) -> tuple[Table, Style]:
     style = _style(text, path)
     try:
-        return read_table(_records(text, style, path), path), style
+        return read_table(records(text, style, path), path), style
     except BadInput:
         # Programs write TSV with no quoting at all, so that a cell may well start with a quotation mark.
         if style.separator != "\t" or len({line.count("\t") for line in text.split("\n") if line}) > 1:
             raise
         style = style._replace(quoting=csv.QUOTE_NONE)
-        return read_table(_records(text, style, path), path), style
+        return read_table(records(text, style, path), path), style
 
 
 def _style(text: str, path: str) -> Style:
@@ -59,7 +60,7 @@ def _fit(sample: str, separator: str, path: str) -> tuple[tuple[int, bool, float
     """How much the start of a file looks like a table when it is cut at this separator."""
     head: list[Record] = []
     with suppress(BadInput):
-        head.extend(islice(filled(_records(sample, Style(separator), path)), HEAD_ROWS))
+        head.extend(islice(filled(records(sample, Style(separator), path)), HEAD_ROWS))
     if not head:
         return (0, False, 0), Style(separator)
     start = header_index(head)
@@ -70,7 +71,7 @@ def _fit(sample: str, separator: str, path: str) -> tuple[tuple[int, bool, float
     return (usual_columns(names), is_split, even if is_split else 0), Style(separator, padded)
 
 
-def _records(text: str, style: Style, path: str) -> Iterator[Record]:
+def records(text: str, style: Style, path: str) -> Iterator[Record]:
     lines = io.StringIO(text, newline="")
     skipped = 1 if DECLARATION.match(text) and lines.readline() else 0
     reader = csv.reader(
@@ -89,7 +90,7 @@ def _records(text: str, style: Style, path: str) -> Iterator[Record]:
 
 def guarded(cell: str) -> str:
     """A cell as it is written, so that no spreadsheet runs it."""
-    return "'" + cell if FORMULA.match(cell) else cell
+    return "'" + cell if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
 
 
 def _unguarded(cell: str) -> str:

@@ -48,7 +48,7 @@ def _read_json(tree: Tree, path: str) -> Document:
     return Document(parse_json(text, path), _place_in(text, path))
 
 
-def _read_jsonl(tree: Tree, path: str) -> Document:
+def read_jsonl(tree: Tree, path: str) -> Document:
     rows, numbers, problems = [], [], ProblemList()
     for number, line in enumerate(tree.text(path).split("\n"), start=1):
         if line.strip():
@@ -93,7 +93,7 @@ def _place_in(text: str, path: str) -> Place:
 TABLES = {".csv": _read_delimited, ".tsv": _read_delimited, ".xlsx": _read_workbook}
 READERS: dict[str, Callable[[Tree, str], Document]] = {
     ".json": _read_json,
-    ".jsonl": _read_jsonl,
+    ".jsonl": read_jsonl,
     ".yaml": _read_yaml,
     ".yml": _read_yaml,
     **TABLES,

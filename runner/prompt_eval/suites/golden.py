@@ -1,6 +1,6 @@
 """A suite's golden set: its files, and the cases in them."""
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 
 from prompt_eval.cases.case_checks import CaseChecks
 from prompt_eval.cases.dialect import listed_rows
@@ -62,15 +62,26 @@ def sound_cases(
     problems: ProblemList,
 ) -> list[Case]:
     """The cases that load. The faults of the others go to `problems`."""
-    settings = suite.settings
 
     def rows() -> Iterator[Document]:
         if embedded:
             yield from listed_rows(embedded)
         for path in case_files(suite, tree, problems):
             with problems.collect():
-                yield from read_rows(tree, path, prompt_uses, set(settings.skip_unsupported))
+                yield from read_rows(tree, path, prompt_uses, set(suite.settings.skip_unsupported))
 
+    return cases_of_rows(suite, tree, prompt_uses, rows(), may_run, problems)
+
+
+def cases_of_rows(
+    suite: Suite,
+    tree: Tree,
+    prompt_uses: Set[str],
+    rows: Iterable[Document],
+    may_run: MayRun,
+    problems: ProblemList,
+) -> list[Case]:
+    settings = suite.settings
     # Comparing two answers is a test in itself, so then a case needs no other.
     implied = [Document("answered", suite.place)] if settings.pairwise else []
     rubric = Document({"rubric": settings.rubric}, suite.place.at("rubric")) if settings.rubric else None
@@ -78,7 +89,7 @@ def sound_cases(
     source = Source(tree, suite.place, settings.json_mode == "lenient", may_run=may_run)
     cases = []
     with problems.collect():
-        cases = build_cases(rows(), source, checks, problems)
+        cases = build_cases(rows, source, checks, problems)
     return cases
 
 

@@ -1,0 +1,1 @@
+"""Appends production failures to a golden set."""
