@@ -112,6 +112,13 @@ def test_dropping_the_suite_of_a_live_prompt(repo, provider, how, prompt):
     assert found == (["c3"] if prompt != GOOD else [])
 
 
+def test_removing_the_config_of_a_suite_that_the_layout_still_finds(repo, provider):
+    open_shop(repo, provider)
+    repo.remove(CONFIG)
+    result = repo.run()
+    assert (result.code, rules(result.report)) == (1, {"gate_loosened"})
+
+
 def test_pointing_the_suite_at_a_decoy(repo, provider):
     open_shop(repo, provider)
     repo.write({CONFIG: config({"prompt": "prompts/decoy.txt"}), "prompts/decoy.txt": GOOD})

@@ -47,6 +47,9 @@ class _Planner:
                 with problems.collect():
                     plans += self._plan_dropped(suite)
         problems.raise_any()
+        if self.base and self.base.has_config and not self.head.has_config and paired:
+            text = f"This change removes {quote(self.base.path)}, and with it the rules for its suites."
+            self.referee.concerns.append(Concern("gate_loosened", text))
         ruling = (self.base or self.head).config
         self._check_coverage(ruling.gate.require_coverage)
         # Comparing two files or two models reviews no change, so there only a broken base matters.

@@ -57,6 +57,8 @@ class Referee:
             text = f"The base's model cannot be used, so both sides ran on `{new.id}`. {self.unusable[old]}"
             self.raise_concern("base_unusable", text, suite, new)
             return self._vetted(new), new
+        if new.id == old.id and old.price:  # budgets and cost tolerances rest on it
+            new = new._replace(price=old.price)
         if _same_endpoint(old, new) or not self.is_review:
             return old, new if new.id == old.id else self._vetted(new)
         text = f"The model's endpoint changes. Until this is merged, both sides run on the base's `{old.id}`."

@@ -1,6 +1,7 @@
 """Plans one comparison: a version of a prompt against its baseline."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from prompt_eval.cases.keys import CHECK_KEYS, NOTE_KEYS, OWN_KEYS
@@ -16,6 +17,7 @@ from prompt_eval.plan.types import Arm, Rules, Script, SuitePlan
 from prompt_eval.suites.contract import Contract, no_model
 from prompt_eval.suites.golden import MayRun
 from prompt_eval.suites.judge import no_judge
+from prompt_eval.suites.models import ModelSettings
 from prompt_eval.values import digest
 
 # The settings that decide what is sent and how it is scored. Paths do not: the files' content does.
@@ -60,13 +62,11 @@ class Matchup:
 
     def _settings_differ(self, old: Loaded) -> bool:
         before, after = old.suite.settings, self.new.suite.settings
-        models = [
-            each.model and (each.model.id, each.model.api, each.model.to_model(None).endpoint)
-            for each in (before, after)
-        ]
-        # A base without a model, as before the workflow existed, takes the pull request's.
-        if before.model and models[0] != models[1]:
-            return True
+        if _identity(before.model) != _identity(after.model):
+            # A base without any model, as before the workflow existed, takes the pull request's.
+            with suppress(Problem):
+                if old.contract.model is not None:
+                    return True
         return not self._same_checks(old) or any(
             getattr(before, key) != getattr(after, key) for key in REQUEST_SETTINGS
         )
@@ -198,6 +198,11 @@ class Matchup:
         return (
             baseline.model if baseline else settings.model.to_model(settings.api) if settings.model else None
         )
+
+
+def _identity(model: ModelSettings | None) -> object:
+    """All that can change a reply, which a price or a timeout cannot."""
+    return model and model.model_dump(exclude={"price", "timeout"})
 
 
 def _setup(contract: Contract, model: Model, scripts: Sequence[Script]) -> Setup:
