@@ -179,6 +179,10 @@ def test_failures_feed_add_case(repo: Repo) -> None:
     }
     assert (second["input"], second["reason"]) == ("item 71", "it was escalated")
 
+    added = repo.cli("add-case", "--from", "failures.jsonl", "--bug", "BUG-1", "--check", "json")
+    assert added.code == 0, added.output
+    assert "--- user ---\nitem 70\n" in repo.cli("check", "--judge", "openai:x", "--show", "r-7").stdout
+
 
 def test_noise_does_not_roll_back_and_a_real_rise_does() -> None:
     chance = random.Random(1)

@@ -33,7 +33,7 @@ def test_no_fault_hides_another(repo: Repo) -> None:
         {
             CONFIG: """\
 model: openai:shop-1
-gate: {max_regresions: 1}
+budget: {cals: 1}
 judge: {id: "openai:judge-1", template: judge.txt, labels: labels.jsonl}
 suites:
   broken:
@@ -47,6 +47,7 @@ suites:
     sytax: jinja
   nothing:
     cases: mixed.yml
+gate: {min_kappa: 0.6}
 """,
             "judge.txt": "Grade it.",
             "broken.txt": "Due {{ expected_date }}\n{% if %}",
@@ -59,7 +60,7 @@ suites:
     done = repo.cli("check")
     assert done.code == 2 and "OK" not in done.stdout
     faults = [
-        "prompt-eval.yml:2: gate.max_regresions: unknown key",
+        "prompt-eval.yml:2: budget.cals: unknown key",
         "prompt-eval.yml:13: suites.unrendered.sytax: unknown key",
         "prompt-eval.yml:14: suites.nothing.prompt: this key is required",
         "prompt-eval.yml:7: no file matches `gone.yml`",

@@ -21,6 +21,8 @@ def describe(inspection: Inspection, today: date) -> Iterator[str]:
         yield f"{plan.name}: {plan.candidate.prompt}, {size}"
         for role, estimate in zip(("model", "judge"), own, strict=False):
             yield f"  {role} {estimate.model.id}: {_spending([estimate])}"
+        if skipped := dict.fromkeys(name for trial in plan.trials for name in trial.case.skipped):
+            yield f"  left out by `skip_unsupported`: {some(skipped)}"
         estimates += own
     if len(estimates) > 1:
         yield f"In all: {_spending(estimates)}"

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from prompt_eval.calibration.vetting import labels_of
 from prompt_eval.cases.types import Case
 from prompt_eval.checks.schemas import compile_schema
 from prompt_eval.conversation import Model, OutputFormat, Tool
@@ -47,6 +48,8 @@ def check_plan(project: Project, suite: Suite, plan: SuitePlan, problems: Proble
     """The faults that a run would meet only after planning."""
     setup = plan.candidate.setup
     _check_judge(project, suite, problems)
+    with problems.collect():
+        labels_of(plan)
     _check_schemas(suite, setup.tools, setup.output, problems)
     if suite.settings.pairwise and not suite.settings.judge:
         problems.add(no_judge(suite.place.at("pairwise")))
@@ -92,7 +95,7 @@ def _render(contract: Contract, cases: Sequence[Case], problems: ProblemList) ->
 
 
 def _salvage(suite: Suite) -> tuple[Set[str], Document | None]:
-    """A faulty prompt's variables, so that the cases' keys for them are not called misspelt, and its cases."""
+    """A faulty prompt's variables, so that their keys are not called misspelt, and its own cases."""
     with suppress(Problem):
         prompt = load_prompt(highest_version(suite), suite.tree, suite.settings.syntax)
         return prompt.uses, prompt.cases
@@ -132,7 +135,7 @@ def _check_judge(project: Project, suite: Suite, problems: ProblemList) -> None:
         if judge := load_judge(suite.settings, suite.tree, project.path):
             with problems.collect():
                 load_template(judge)
-            if judge.labels_path:
+            if judge.labels_path and suite.settings.gate.min_kappa is not None:
                 suite.tree.read(judge.labels_path)
 
 

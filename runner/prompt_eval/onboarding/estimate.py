@@ -15,7 +15,7 @@ JUDGE_INSTRUCTION_TOKENS, JUDGE_REPLY_TOKENS = 150, 60
 ASSUMPTIONS = (
     f"The estimate is for a changed prompt and an empty cache: one sample a side, {CHARACTERS_PER_TOKEN} "
     f"characters a token, and {REPLY_TOKENS} tokens a reply (or `max_tokens`, if less). "
-    "Re-sampling, reasoning and tool rounds add to it."
+    "Re-sampling, reasoning, tool rounds and `min_kappa` add to it."
 )
 
 

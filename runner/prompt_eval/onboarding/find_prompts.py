@@ -51,7 +51,9 @@ def join_prompts(tree: Tree, found: Sequence[Found]) -> list[Draft]:
     groups = [
         (each, users[each]) if each in users else (each,) for each in syntaxes if each not in users.values()
     ]
-    drafts = [draft(tree, group, _likeliest_first([syntaxes[each] for each in group])) for group in groups]
+    drafts = [
+        draft(tree, group, _likeliest_first([syntaxes[each] for each in group[::-1]])) for group in groups
+    ]
     included = {
         path for each in drafts for path in each.reads - {file_of(reference) for reference in each.references}
     }
@@ -60,7 +62,7 @@ def join_prompts(tree: Tree, found: Sequence[Found]) -> list[Draft]:
 
 def _likeliest_first(syntaxes: list[Syntax | None]) -> list[Syntax | None]:
     """Of two files, the one with variables knows the syntax, and that is usually the user's."""
-    return sorted(syntaxes[::-1], key=lambda syntax: (syntax == "none", syntax is None))
+    return sorted(syntaxes, key=lambda syntax: (syntax == "none", syntax is None))
 
 
 def _join_versions(tree: Tree, syntaxes: Syntaxes) -> Syntaxes:
