@@ -91,7 +91,8 @@ def _sample(exchange: Exchange, passed: Sequence[bool], remarks: Sequence[Remark
             strict=True,
         ),
     )
-    is_rejected = last.finish == "rejected"
+    # Beside another answer, a refusal without text must not look like no answer: it may be the better one.
+    output = transcript(exchange.added) or REFUSED_WITHOUT_TEXT * (last.finish == "refused")
     return Sample(
-        transcript(exchange.added), tuple(passed), tuple(remarks), is_rejected, replies[0].served_by, *amounts
+        output, tuple(passed), tuple(remarks), last.finish == "rejected", replies[0].served_by, *amounts
     )

@@ -1,0 +1,178 @@
+"""Tools, structured output and decoding parameters on each protocol, and the `http` target."""
+
+import json
+
+import pytest
+
+from tests.support.fake_provider import Answer, Fault
+from tests.support.scoring import PROMPT, is_new, open_change, reasons, run_new
+from tests.support.shop import ids
+
+MODELS = {"chat": "openai:m", "responses": {"id": "openai:m", "api": "responses"}, "messages": "anthropic:m"}
+CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+WEATHER = {"name": "weather", "description": "The weather now.", "parameters": CITY}
+OSLO = ("weather", {"city": "Oslo"})
+each_protocol = pytest.mark.parametrize("protocol", MODELS)
+
+
+@each_protocol
+def test_the_whole_contract_is_sent_in_the_protocols_own_words(repo, provider, protocol):
+    repo.write({"tools.json": [{"type": "function", "function": WEATHER}], "city.json": CITY})
+    params = {"max_tokens": 50, "effort": "low", "tool_choice": "weather"}
+    cases = [{"input": "Oslo?", "expected": "ok"}]
+    run_new(repo, cases, model=MODELS[protocol], tools="tools.json", output_schema="city.json", params=params)
+    [call] = provider.calls
+    assert (call.protocol, call.messages, provider.objections) == (
+        protocol,
+        [("system", "Old."), ("user", "Oslo?")],
+        [],
+    )
+    sent = {
+        name: value
+        for name, value in call.body.items()
+        if name not in ("model", "messages", "input", "system")
+    }
+    assert (
+        sent
+        == {
+            "chat": {
+                "max_tokens": 50,
+                "reasoning_effort": "low",
+                "tools": [{"type": "function", "function": WEATHER}],
+                "tool_choice": {"type": "function", "function": {"name": "weather"}},
+                "response_format": {"type": "json_schema", "json_schema": {"name": "output", "schema": CITY}},
+            },
+            "responses": {
+                "store": False,
+                "max_output_tokens": 50,
+                "reasoning": {"effort": "low"},
+                "tools": [{"type": "function", "strict": False, **WEATHER}],
+                "tool_choice": {"type": "function", "name": "weather"},
+                "text": {"format": {"type": "json_schema", "name": "output", "schema": CITY}},
+            },
+            "messages": {
+                "max_tokens": 50,
+                "tools": [{"name": "weather", "description": "The weather now.", "input_schema": CITY}],
+                "tool_choice": {"type": "tool", "name": "weather"},
+                "output_config": {"effort": "low", "format": {"type": "json_schema", "schema": CITY}},
+            },
+        }[protocol]
+    )
+
+
+@each_protocol
+def test_canned_results_let_the_exchange_go_on(repo, provider, protocol):
+    def model(call):
+        results = [text for role, text in call.messages if role == "tool"]
+        return " | ".join(results) or Answer("One moment.", [OSLO, ("clock", {})], reasoning="Hm.")
+
+    provider.answer = model
+    case = {
+        "id": "a",
+        "input": "Oslo?",
+        "tool_results": {"weather": {"celsius": -3}},
+        "expected_tool": {"name": "weather", "arguments": {"city": "Oslo"}},
+        "expected": '{"celsius": -3} | {"error": "This tool is not available."}',
+    }
+    result = run_new(repo, [case], model=MODELS[protocol], tools=[WEATHER, {"name": "clock"}])
+    assert (reasons(result), len(provider.calls), provider.objections) == ({"a": ""}, 2, [])
+    assert '[tool call] weather({"city": "Oslo"})' in result.suite["cases"][0]["candidate"][0]["output"]
+
+
+def test_what_goes_wrong_with_a_call_is_named(repo, provider):
+    oslo = {"expected_tool": {"name": "weather", "arguments": {"city": "Oslo"}}}
+    rows = {
+        "": (oslo, Answer(tool_calls=[OSLO])),
+        "expected a call of `weather`, got no call": (oslo, "Cold."),
+        "the arguments of `weather` are not JSON: `{city`": (oslo, Answer(tool_calls=[("weather", "{city")])),
+        "it calls `email`, which is not on offer": (oslo, Answer(tool_calls=[OSLO, ("email", {})])),
+        "the reply was cut off. Raise `params.max_tokens`": (
+            oslo,
+            Answer(tool_calls=[OSLO], finish="truncated"),
+        ),
+        "expected no tool call, got `weather`": ({"expected_tool": "none"}, Answer(tool_calls=[OSLO])),
+        "the reply is empty": ({"expected_tool": "none"}, ""),
+        "the reply is a call of `weather` without text": (
+            {"must_not_include": "x"},
+            Answer(tool_calls=[OSLO]),
+        ),
+    }
+    scripted = list(rows.values())
+    provider.answer = lambda call: scripted[int(call.last)][1]
+    result = run_new(
+        repo, [{"input": str(index), **keys} for index, (keys, _) in enumerate(scripted)], tools=[WEATHER]
+    )
+    assert [set(each.split("; ")) for each in reasons(result).values()] == [{why} for why in rows]
+
+
+def test_a_model_that_never_stops_calling_fails(repo, provider):
+    provider.answer = lambda call: Answer("Checking.", [OSLO])
+    case = {"id": "a", "input": "?", "tool_results": {"weather": "Cold."}, "expected_tool": "weather"}
+    assert "kept calling tools" in reasons(run_new(repo, [case], tools=[WEATHER]))["a"]
+    assert len(provider.calls) == 9
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"tools.json": [WEATHER | {"description": "Changed."}]},
+        {"city.json": CITY | {"description": "Changed."}},
+        {"shots.txt": "Changed."},
+    ],
+    ids=["tools", "schema", "examples"],
+)
+def test_a_change_to_any_file_of_the_contract_is_measured(repo, provider, edit):
+    provider.answer = lambda call: "No." if "Changed." in json.dumps(call.body) else Answer(tool_calls=[OSLO])
+    files = {"tools.json": [WEATHER], "city.json": CITY, "shots.txt": "Example.", PROMPT: "{{ shots }}"}
+    cases = [{"id": "a", "input": "?", "expected_tool": "weather"}]
+    open_change(
+        repo, cases, files, tools="tools.json", output_schema="city.json", vars={"shots": "file://shots.txt"}
+    )
+    repo.write(files)
+    assert repo.run().verdict == "skip"
+    repo.write(edit)
+    result = repo.run()
+    assert (ids(result.suite["regressions"]), next(iter(edit)) in result.suite["diff"]) == (["a"], True)
+
+
+def test_a_broken_tool_schema_costs_no_call_and_can_be_mended(repo, provider):
+    provider.answer = lambda call: Answer(tool_calls=[OSLO])
+    broken = {"tools.json": [WEATHER | {"parameters": {"type": "dict"}}]}
+    open_change(repo, [{"input": "?", "expected_tool": "weather"}], broken, tools="tools.json")
+    assert ("the parameters of the tool `weather`" in repo.run().stderr, provider.calls) == (True, [])
+    repo.write({"tools.json": [WEATHER]})
+    assert repo.run().verdict == "pass"
+
+
+def test_productions_truncation_applies_to_retrieved_context(repo, provider):
+    cases = [{"input": "?", "context": ["one two three", "four", "five"], "expected": "ok"}]
+    run_new(
+        repo,
+        cases,
+        prompt="{{ context | join('/') }}",
+        truncate={"context": {"max_items": 2, "max_words": 2}},
+    )
+    assert provider.calls[0].system == "one two/four"
+
+
+def test_the_http_target_gets_the_rendered_prompt_and_only_its_own_key(repo, provider):
+    provider.answer = lambda call: Fault(200, {"data": [{"text": "Bergen" if is_new(call) else "Oslo"}]})
+    model = {
+        "id": "http:app",
+        "base_url": f"{provider.url}/app",
+        "reply_path": "data.0.text",
+        "api_key_env": "APP_KEY",
+    }
+    open_change(repo, [{"id": "a", "input": "Capital?", "expected": "Oslo"}], model=model)
+    result = repo.run(env={"APP_KEY": "app-key-0123"})
+    assert result.suite["regressions"][0]["reason"] == "expected `Oslo`, got `Bergen`"
+    assert {(call.protocol, call.headers["authorization"], *call.messages) for call in provider.calls} == {
+        ("app", "Bearer app-key-0123", ("system", prompt), ("user", "Capital?"))
+        for prompt in ("Old.", "New.")
+    }
+
+
+def test_an_http_reply_without_the_field_is_an_error(repo, provider):
+    provider.answer = lambda call: Fault(200, {"answer": "Oslo"})
+    result = run_new(repo, [{"input": "?", "must_not_include": "x"}], model=f"{provider.url}/app")
+    assert (result.verdict, "Set `reply_path`" in result.stderr) == ("error", True)
