@@ -17,7 +17,7 @@ from prompt_eval.trees.working import WorkingTree
 @click.option("--rebaseline", is_flag=True, help="Record the baseline anew, instead of comparing.")
 @click.option(
     "--samples",
-    type=click.IntRange(DEFAULT_SAMPLES, 100),
+    type=click.IntRange(8, 100),
     default=DEFAULT_SAMPLES,
     show_default=True,
     help="How many to record for each case.",

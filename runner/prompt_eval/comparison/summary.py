@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
+from prompt_eval.checks.types import DIMENSIONS
 from prompt_eval.comparison.findings import sort_cases
 from prompt_eval.comparison.measure import Measured
 from prompt_eval.comparison.model_advice import advice_on
@@ -52,7 +53,12 @@ def summarise(measured: Measured, today: date) -> SuiteResult:
         promoted=plan.promoted,
         cases=cases,
     )
-    notes = [*_on_results(result, plan), *_on_the_set(result, plan), *_on_models(result, plan, today)]
+    notes = [
+        *_on_results(result, plan),
+        *_on_open_questions(measured),
+        *_on_the_set(result, plan),
+        *_on_models(result, plan, today),
+    ]
     return replace(result, notes=list(dict.fromkeys(notes)))
 
 
@@ -69,14 +75,23 @@ def _on_results(result: SuiteResult, plan: SuitePlan) -> Iterator[str]:
         ):
             fall = f"from {percent(each.baseline or 0)} to {percent(each.candidate or 0)}"
             yield f"The category {quote(each.name)} fell {fall}, while the total held."
-    for decline in result.declines:
-        if not decline.confirmed and not result.regressions:
-            yield (
-                f"`{decline.name}` looks worse than its tolerance allows, and the samples ran out before "
-                "that was sure. This golden set is too small or too noisy to show such a change."
-            )
     if blind := [each.id for each in (*result.regressions, *result.failing) if each.context_lacks_answer]:
         yield f"The context of {some(blind)} lacks the expected answer. Look at retrieval first."
+
+
+def _on_open_questions(measured: Measured) -> Iterator[str]:
+    found = measured.findings
+    for drop in found.drops:
+        if not drop.confirmed:
+            yield (
+                f"`{drop.name}` looks worse than its tolerance allows, and the samples ran out before "
+                "that was sure. This golden set is too small or too noisy to show such a change."
+            )
+    if found.undecided:
+        names = some(measured.paired[case].trial.case.id for case in found.undecided)
+        yield f"The samples ran out while {names} still looked worse: too noisy to be sure either way."
+    if left := [drop.name for drop in found.not_followed if drop.name not in DIMENSIONS]:
+        yield f"Also worse than the tolerance allows, on one sample a side: {some(left)}."
 
 
 def _on_the_set(result: SuiteResult, plan: SuitePlan) -> Iterator[str]:

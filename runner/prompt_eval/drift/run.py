@@ -28,7 +28,7 @@ from prompt_eval.sampling.session import with_sampler
 from prompt_eval.values import key_of
 
 DEFAULT_FILE = "prompt-eval-baseline.json"
-# Enough to confirm one broken case among a hundred noisy ones; see docs/noise.md.
+# Eight confirm one broken case among a hundred noisy ones (docs/noise.md). Larger suites need a few more.
 DEFAULT_SAMPLES = 12
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean
 
+from prompt_eval.checks.types import DIMENSIONS
 from prompt_eval.comparison.inquiry import allowances
 from prompt_eval.comparison.measure import Measured
 from prompt_eval.gate.acceptance import fingerprint_of
@@ -41,6 +42,9 @@ def reasons_for(measured: Measured, result: SuiteResult) -> list[Reason]:
 
 def _regressions(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
     allowed = allowances(measured.plan) if result.regressions else {}
+    # Regressions end the sampling of other measures, so accepting them must not wave a new drop through.
+    left = (each.name for each in measured.findings.not_followed if each.name not in DIMENSIONS)
+    unsettled = [key_of(measured.plan.suite, name) for name in left]
     for name, (rule, verdict, text) in ALLOWANCE_RULES.items():
         cases = [each for each in result.regressions if name in each.counts_against]
         if cases and len(cases) > allowed[name]:
@@ -49,7 +53,7 @@ def _regressions(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
             filled = text.format(
                 cases=number, ids=some(each.id for each in cases), allowed=allowed[name] or "none"
             )
-            yield Reason(rule, verdict, filled, tuple(key for each in shown for key in each.keys))
+            yield Reason(rule, verdict, filled, (*(key for each in shown for key in each.keys), *unsettled))
 
 
 def _declines(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
