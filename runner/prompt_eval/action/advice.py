@@ -23,9 +23,11 @@ def next_step(report: Report, pull: PullRequest) -> str:
     if not report.exit_code:
         is_accepted = any(reason.accepted_by for reason in report.all_reasons)
         return f"A new regression blocks again, and so does removing `{LABEL}`." if is_accepted else ""
-    if event.is_outside and not event.is_on_request and report.verdict != "fail":
+    # A job that cannot write has shown nothing that a label could accept.
+    is_stuck = report.verdict == "error" or (report.verdict == "review" and not pull.status.has_begun)
+    if is_stuck and event.is_outside and not event.is_on_request:
         return (
-            "A pull request from a fork or Dependabot gets none of the repository's keys. "
+            "A pull request from a fork or Dependabot runs without the repository's keys and permissions. "
             f"A maintainer who has read this commit can have it evaluated: `{command}`"
         )
     if report.verdict == "error":
@@ -34,7 +36,7 @@ def next_step(report: Report, pull: PullRequest) -> str:
         return "No label can accept this. Push a fix."
     if not event.has_comment:
         return "The pull request's label does not cover this. Update its branch, and review the result there."
-    then = f", then run `{command}`" if event.is_outside else ""
+    then = f", then run `{command}`" if event.is_on_request else ""
     if not pull.is_label_known:
         return f"GitHub did not say whether `{LABEL}` accepts this. If it should, re-run the job."
     if label is None:

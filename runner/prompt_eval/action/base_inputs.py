@@ -10,7 +10,14 @@ from dataclasses import dataclass, field
 
 from prompt_eval.action.inputs import suites_in
 from prompt_eval.action.job import Job
-from prompt_eval.github.workflow_files import EXPRESSION, Step, read_workflow, steps_in, without_versions
+from prompt_eval.github.workflow_files import (
+    EXPRESSION,
+    Step,
+    inputs_of_calls,
+    read_workflow,
+    steps_in,
+    without_versions,
+)
 from prompt_eval.phrases import quote, some
 from prompt_eval.plan.types import Concern
 from prompt_eval.trees.tree import Tree
@@ -36,7 +43,8 @@ def base_inputs(job: Job, own: Mapping[str, str], base: Tree, head: Tree) -> Bas
         default=None,
     )
     # Without a step, the inputs are given somewhere out of sight, such as another repository's workflow.
-    unseen = {name: value and UNKNOWN for name, value in own.items()}
+    passed_on = inputs_of_calls(read_workflow(base, job.workflow_file))
+    unseen = {name: UNKNOWN if value or name in passed_on else "" for name, value in own.items()}
     new = step or Step(job.workflow_file, job.variable("JOB"), unseen)
     old = _counterpart(new, own, before, after)
     if old is None and step is None and read_workflow(base, new.file):

@@ -20,8 +20,8 @@ QUEUED = re.compile(r"/pr-(\d+)-[0-9a-f]+$")
 class Event:
     name: str
     candidate: str  # a commit, or the reference of a test merge
-    baseline: str | None = None  # None: see `has_baseline`
-    has_baseline: bool = True  # without `baseline`, it is the candidate's first parent
+    baseline: str | None = None  # None: the candidate's first parent
+    has_baseline: bool = True
     # The pull request as the event saw it. A merge queue's event knows only its number and base branch.
     pull: Pull | None = None
     # A push gets no status: its commit may also be the head of a pull request.

@@ -13,7 +13,6 @@ from prompt_eval.errors import BadInput
 from prompt_eval.github.workflow_files import DECIDING
 from prompt_eval.options import parse_shard
 from prompt_eval.phrases import quote
-from prompt_eval.reports.files import RENDERERS
 from prompt_eval.suites.project import CONFIG_NAMES
 from prompt_eval.values import key_of
 
@@ -42,7 +41,7 @@ def read_inputs(job: Job) -> Inputs:
 
     if job.input("shard") and not job.input("shard-dir"):
         raise BadInput("input `shard`", "give `shard-dir` too: the folder that the last job will read.")
-    files = {kind: file for kind in RENDERERS if (file := path(kind))}
+    files = {kind: file for kind in ("html", "junit") if (file := path(kind))}
     return Inputs(
         deciding={name: job.input(name) for name in DECIDING},
         run_all=bool(typed(job, "all", click.BOOL)),

@@ -94,5 +94,8 @@ class PullRequest:
 
     def _worth_keeping(self, now: Pull, records: list[Shown]) -> list[Shown]:
         """The record that the label covers, or the one that a label applied this very moment would."""
-        label = read_label(self.api, now, self.status, records) if records else None
+        try:
+            label = read_label(self.api, now, self.status, records) if records else None
+        except ApiFailure:
+            return records[:2]  # it is one of these
         return [label.covers] if label and label.covers else records[-1:]

@@ -8,7 +8,7 @@ from prompt_eval.github.api import PAUSES, Api, ApiFailure, Comment
 from prompt_eval.github.shown import Shown
 
 COMMENT_CHARACTERS = 65_536
-KEPT_RECORDS = 2
+MOST_RECORDS = 3
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class OurComment:
     def records_in(self, comment: Comment | None) -> list[Shown]:
         """Oldest first. They are only claims, until a status confirms them."""
         line = comment.body.partition("\n")[0].removeprefix(self._marker) if comment else ""
-        return Shown.all_in(line)[-KEPT_RECORDS:]
+        return Shown.all_in(line)[-MOST_RECORDS:]
 
     def first_line(self, records: Sequence[Shown]) -> str:
         return f"{self._marker}{' '.join(map(str, records))} -->\n"

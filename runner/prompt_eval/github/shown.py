@@ -7,7 +7,7 @@ from typing import Self
 from prompt_eval.results import Report
 from prompt_eval.values import digest
 
-# Two records of this size leave half of a comment for the report.
+# A comment usually holds two records. At this size they leave half of it for the report.
 MOST_KEYS = 1000
 KEY_CHARACTERS = 16
 WRITTEN = re.compile(r"([0-9a-f]{40,64})/([0-9.]{1,40})/([0-9a-f]*)")

@@ -38,6 +38,10 @@ class OurStatus:
         url = f"{self.run_url}#{situation}-{seal}"
         return self.api.add_status(self.commit, self.context, state, description, url)
 
+    @property
+    def has_begun(self) -> bool:
+        return self._pending is not None
+
     def latest(self) -> Status | None:
         return next(reversed(self._ours(self.commit)), None)
 

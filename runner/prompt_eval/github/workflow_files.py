@@ -44,6 +44,12 @@ def read_workflow(tree: Tree, path: str) -> dict[str, Any]:
         return {}
 
 
+def inputs_of_calls(workflow: dict[str, Any]) -> set[str]:
+    """The names of what its jobs pass to reusable workflows."""
+    jobs = _mapping(workflow.get("jobs")).values()
+    return {name for job in jobs for name in _mapping(_mapping(job).get("with"))}
+
+
 def without_versions(value: Any) -> Any:
     """A workflow as it reads before and after its actions are updated."""
     if isinstance(value, list):
@@ -60,6 +66,7 @@ def _inputs_in(workflow: dict[str, Any], job: dict[str, Any], action: str) -> It
     for step in _mappings(job.get("steps")):
         uses = str(step.get("uses")).lower().partition("@")[0]
         given = {name.lower(): value for name, value in _mapping(step.get("with")).items()}
+        # A local action with our name wraps this one, and its own steps are read too.
         is_ours = uses in (action.lower(), "./") or ("prompt-eval" in uses and not uses.startswith("./.git"))
         if not is_ours or given.get("pull-request"):
             continue
