@@ -34,6 +34,7 @@ class FakeGitHub(Loopback, GitHubState):
         self.requests: list[Request] = []  # their paths are without the prefix
         self.refused: list[tuple[Request, Response]] = []  # the invalid (422) and the unknown (404)
         self._faults: list[_Fault] = []
+        self._is_racing = False
         self._lock = threading.Lock()
 
     @property
@@ -56,6 +57,10 @@ class FakeGitHub(Loopback, GitHubState):
         response = replace(refusal(status, message), headers=headers or {}, delivery=delivery)
         self._faults.append(_Fault(method, path, response, times, after_write))
 
+    def race_next_comment(self) -> None:
+        """Another run posts the same comment a moment before the next one."""
+        self._is_racing = True
+
     def recover(self) -> None:
         self._faults.clear()
 
@@ -75,6 +80,9 @@ class FakeGitHub(Loopback, GitHubState):
                     if fault.after_write:
                         self._serve(request)
                     return fault.response
+            if self._is_racing and request.method == "POST" and request.path.endswith("/comments"):
+                self._is_racing = False
+                self._serve(request)
             response = self._serve(request)
             if response.status in (404, 422):
                 self.refused.append((request, response))

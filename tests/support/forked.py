@@ -17,6 +17,7 @@ _forks.set_forkserver_preload(
     [
         *("pytest", "openai", "anthropic", "aiohttp", "github", "genai_prices.data", "jsonschema"),
         *("prompt_eval.cli.run", "prompt_eval.running", "prompt_eval.reports.terminal", __name__),
+        *("prompt_eval.action.main", "prompt_eval.reports.markdown"),
     ]
 )
 

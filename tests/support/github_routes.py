@@ -133,7 +133,10 @@ def list_comments(state: GitHubState, request: Request, number: str) -> Response
 
 @route("POST", r"/issues/(\d+)/comments")
 def create_comment(state: GitHubState, request: Request, number: str) -> Response:
-    return _bad_comment(request) or Response(201, state.add_comment(request.body["body"], number=int(number)))
+    body = request.body.get("body")
+    return _bad_comment(request) or Response(
+        201, state.add_comment(body, author=state.login, number=int(number))
+    )
 
 
 @route("GET", r"/issues/comments/(\d+)")
@@ -178,7 +181,7 @@ def create_status(state: GitHubState, request: Request, sha: str) -> Response:
         return refusal(422, "description doesn't accept 4-byte Unicode")
     if sum(status["context"] == context for status in state.statuses[sha]) >= 1000:
         return refusal(422, "This SHA and context has reached the maximum number of statuses.")
-    return Response(201, state.add_status(sha, **request.body))
+    return Response(201, state.add_status(sha, creator=state.login, **request.body))
 
 
 @route("GET", r"/statuses/(\w+)")

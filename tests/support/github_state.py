@@ -28,6 +28,7 @@ class GitHubState:
         self.statuses: defaultdict[str, list[Json]] = defaultdict(list)
         self.pulls: dict[int, Json] = {}
         self.runs: dict[int, Json] = {}
+        self.login = BOT  # whose token it is
         self.reruns: list[int] = []
         self.roles = {"maintainer": "write", "author": "write", "triager": "triage"}  # anyone else: read
         self._ids = itertools.count(1001)

@@ -60,7 +60,10 @@ class Job:
 
     def run(self, inputs: Mapping[str, str] | None = None, env: Env | None = None) -> JobResult:
         """Calling it again is a re-run: the same commit and payload, in a fresh checkout."""
-        variables = {**self.prepare(inputs), **(env or {})}
+        return self.run_step({**self.prepare(inputs), **(env or {})})
+
+    def run_step(self, variables: Env) -> JobResult:
+        """After `prepare`, for a test that does something to the checkout first."""
         return self.result(*self.repo.run_script(PROJECT / "entrypoint.py", [], self.workspace, variables))
 
     def start(self, inputs: Mapping[str, str] | None = None, env: Env | None = None) -> subprocess.Popen[str]:

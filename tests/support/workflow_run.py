@@ -86,6 +86,16 @@ class Workflow:
         self._push("main")
         return self._job("workflow_dispatch", ref, self._push(branch), {"ref": ref, "inputs": inputs}, sender)
 
+    def on_request(self, commit: str, *, number: int = 1, branch: str = "main") -> JobResult:
+        """Runs examples/workflows/prompt-eval-fork.yml."""
+        inputs = {"pull-request": str(number), "commit": commit}
+        job = self.workflow_dispatch(branch, inputs=inputs)
+        job.workflow_run.update(
+            path=".github/workflows/prompt-eval-fork.yml",
+            display_title=f"Evaluate pull request {number} at {commit}",
+        )
+        return job.run(inputs)
+
     def schedule(self) -> Job:
         return self._job("schedule", "refs/heads/main", self._push("main"), {"schedule": "0 6 * * 1"})
 
