@@ -75,7 +75,9 @@ def _items(message: Message) -> Iterator[dict[str, Any]]:
         return
     yield from message.reasoning
     if message.content or not message.tool_calls:
-        yield {"role": message.role, "content": message.content}
+        # `type` is optional at OpenAI, but llama.cpp refuses an assistant's message without it.
+        kind = {"type": "message"} if message.role == "assistant" else {}
+        yield {**kind, "role": message.role, "content": message.content}
     for call in message.tool_calls:
         yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
 
