@@ -11,9 +11,9 @@ install_git() {
     apt-get update --quiet=2 --option Acquire::Languages=none
     apt-get download --quiet=2 --option APT::Sandbox::User=root git
     libraries=$(dpkg-deb --field git_*.deb Depends | tr , '\n' | grep -v -e perl -e git-man | paste -sd ,)
-    apt-get satisfy --quiet=2 --no-install-recommends --option Dpkg::Options::=--force-unsafe-io "$libraries"
-    dpkg-deb --fsys-tarfile git_*.deb | tar --extract --directory=/ --wildcards \
-        './usr/bin/git*' './usr/lib/git-core/git' './usr/lib/git-core/git-remote-http*' './usr/share/doc/git/copyright'
+    apt-get satisfy --quiet=2 --no-install-recommends -o Dpkg::Options::=--force-unsafe-io "$libraries" > /dev/null
+    dpkg-deb --fsys-tarfile git_*.deb | tar --extract --directory=/ \
+        ./usr/bin/git{,-upload-pack} ./usr/lib/git-core/git{,-remote-http,-remote-https} ./usr/share/doc/git/copyright
     rm -rf /var/lib/apt/lists/* /var/cache/apt/*.bin /var/cache/apt/archives/*.deb
 }
 

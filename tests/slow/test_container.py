@@ -1,13 +1,13 @@
 """The real Dockerfile, built with buildah, on a workspace that another user owns."""
 
+import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 from tests.slow.rigs.container import RUNNER_USER, STAND_IN, Buildah, buildah
-from tests.slow.rigs.tools import sh
+from tests.slow.rigs.tools import free_port, serving, sh
 from tests.support.fake_github import FakeGitHub
 from tests.support.fake_provider import FakeProvider
 from tests.support.repo import PROJECT, Repo
@@ -61,14 +61,18 @@ def test_the_main_job_runs_and_leaves_a_usable_workspace(
     assert "no regression" in comment
 
 
-def test_git_can_fetch_over_http(built: Built, github: FakeGitHub, tmp_path: Path) -> None:
-    """The image holds only a part of git. This server has no repository, but it must be reached."""
-    done = built.builder.run(built.image, tmp_path, {}, program=["git", "ls-remote", f"{github.url}/x.git"])
-    assert "not found" in done.stderr and "repository" in done.stderr, done.output
-    linked = built.builder.run(
-        built.image, tmp_path, {}, program=["ldd", "/usr/lib/git-core/git-remote-https"]
-    )
-    assert "libcurl" in linked.stdout and "not found" not in linked.stdout
+def test_git_can_fetch_over_http(built: Built, repo: Repo) -> None:
+    """The image holds only a part of git, and the job above fetches from a folder."""
+    commit, port = repo.commit(), free_port()
+    repo.git("update-server-info")
+    url = f"http://127.0.0.1:{port}/"
+    script = f"git init && git fetch {url} main && git rev-parse FETCH_HEAD"
+    script += " && test -x $(git --exec-path)/git-remote-https"
+    with serving(
+        [sys.executable, "-m", "http.server", "--bind=127.0.0.1", str(port)], url, cwd=repo.path / ".git"
+    ):
+        done = built.builder.run(built.image, repo.scratch, {}, program=["sh", "-c", script])
+    assert done.code == 0 and commit in done.stdout, done.output
 
 
 def test_the_image_adds_at_most_260_megabytes(built: Built) -> None:

@@ -26,8 +26,7 @@ def test_the_bad_edit_is_blocked(machine: Machine, tmp_path: Path) -> None:
     assert demo.suite["baseline"]["pass_rate"] >= 0.8
     assert 1 <= len(demo.suite["regressions"]) <= 3
     assert all(each["id"] in demo.markdown for each in demo.suite["regressions"])
-    if "already on disk" in demo.stdout:
-        assert all(map(PROGRESS.fullmatch, demo.stderr.splitlines())), "A library wrote to the terminal."
+    assert all(map(PROGRESS.fullmatch, demo.stderr.splitlines())), "A library wrote to the terminal."
 
     [command] = re.findall(r"^ +(cd .*)$", demo.stdout, re.MULTILINE)
     assert machine.run("sh", "-c", command, cwd=Path.home()).code == 1

@@ -15,6 +15,7 @@ NEEDS_EXTRA = "`local:` models need the `local` extra. In prompt-eval's folder, 
 # The library reads these as it loads.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "0" if sys.stderr.isatty() else "1")
 
 try:
     from huggingface_hub import constants, snapshot_download
