@@ -148,6 +148,13 @@ def test_the_estimate_counts_the_calls_that_a_run_makes(repo: Repo, provider: Fa
     assert repo.run().report["usage"]["calls"] == 16
 
 
+def test_it_says_when_no_input_reaches_the_prompt(repo: Repo) -> None:
+    repo.write(SHOP)
+    assert "the same messages" not in repo.cli("check").stdout
+    repo.write({CASES: [{"question": word, "expected": word} for word in "ab"]})
+    assert "the same messages" in repo.cli("check").stdout
+
+
 def test_show_prints_what_would_be_sent(repo: Repo) -> None:
     repo.write(SHOP | {CASES: shop.cases(c2={"input": "item 2 \x1b[2J", "turns": ["more"]})})
     shown = repo.cli("check", "--show", "c2").stdout

@@ -25,6 +25,8 @@ NOT_PROMPTS: dict[str, Content] = {
     "ignored/prompt.txt": "You are ignored.",
     "package.json": {"name": "shop", "scripts": {"tests": "jest"}},
     "app/mail.txt": "Dear {name}",
+    "promptly/page.html.j2": "<p>{{ title }}</p>",
+    "app/prompt.py": 'class IntPrompt:\n    error = "Please enter a valid whole number"\n',
     "app/users.csv": "name,age\nAda,36\n",
     "tests/fixtures/parser.json": [{"input": "1+1", "expected": 2}],
 }
@@ -55,6 +57,7 @@ def test_one_prompt_and_a_csv_reach_a_blocked_change(repo: Repo, provider: FakeP
     }
     assert read(repo.path / "prompt-eval.yml").startswith("# yaml-language-server: $schema=https://")
     assert action_step(repo)["env"] == {"OPENAI_API_KEY": "${{ secrets.OPENAI_API_KEY }}"}
+    assert action_step(repo)["uses"] == "org/prompt-eval-action@v1"
     [job] = written(repo, WORKFLOW)["jobs"].values()
     assert f"add `{job['name']}`" in done.stdout and "Mend" not in done.stdout
     assert not provider.calls

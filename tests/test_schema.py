@@ -31,6 +31,8 @@ gate: {max_regressions: 0.05, tolerance: 0.1, report_only: true, resample: false
 gate: {max_regressions: null, tolerance: null, min_pass_rate: null, report_only: null}
 gate: {report_only: yes, resample: off}
 syntax: format
+skip_unsupported: javascript
+skip_unsupported: [javascript, transform]
 json: lenient
 checks: json
 checks: not-refusal

@@ -1,6 +1,7 @@
 """Reads production logs, one line at a time."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -64,7 +65,7 @@ class LogReader:
                 text = f"the line is longer than {LINE_BYTES // 2**20} MiB. A log has one JSON object a line."
                 raise BadInput(f"{log}:{number}", text)
             try:
-                row = json.loads(line.decode("utf-8-sig"))
+                row = json.loads(line.removeprefix(BOM_UTF8).decode())
             except (ValueError, RecursionError):
                 row = None
             if isinstance(row, dict):
@@ -80,10 +81,12 @@ class LogReader:
     def _fields(self, row: dict[str, Any]) -> dict[str, Any]:
         fields: dict[str, Any] = {}
         for name, path in self._paths_for(tuple(row)):
-            if fields.get(name) is None and (value := look_up(row, path)) is not ABSENT:
-                # Taken for the reply, an envelope around it would always parse.
-                if path == "response" and isinstance(value, dict) and name not in self._mapped:
-                    continue
+            if fields.get(name) is not None:
+                continue
+            value = row[path] if path in row else look_up(row, path)
+            # Taken for the reply, an envelope around it would always parse.
+            is_envelope = path == "response" and isinstance(value, dict) and name not in self._mapped
+            if value is not ABSENT and not is_envelope:
                 fields[name] = value
         return fields
 

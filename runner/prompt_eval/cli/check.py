@@ -35,9 +35,9 @@ def command(flags: Flags, suites: tuple[str, ...], show: str | None, schema: boo
         lines = list(describe(inspection, date.today()))
     else:
         lines = [] if faults else list(show_case([each.plan for each in inspection.suites], show))
-    for line in lines:
-        print(printable(line), flush=True)
+    lines += [] if faults else [f"OK: no problem in {count(len(inspection.suites), 'suite')}."]
+    if lines:
+        print(printable("\n".join(lines)), flush=True)
     if faults:
         print(printable("\n".join([*faults, f"ERROR: {count(len(faults), 'problem')}."])), file=sys.stderr)
         sys.exit(NOT_MEASURED)
-    print(f"OK: no problem in {count(len(inspection.suites), 'suite')}.")

@@ -23,6 +23,7 @@ from prompt_eval.suites.golden import no_cases, sound_cases
 from prompt_eval.suites.judge import load_judge, no_judge
 from prompt_eval.suites.project import Project, Suite
 from prompt_eval.suites.versions import file_of
+from prompt_eval.trees.recording import RecordingTree
 
 LIKELY_VARIABLE = re.compile(r"[{$]\s*(\w+)")
 
@@ -66,8 +67,9 @@ def _contract(suite: Suite, problems: ProblemList) -> Contract | None:
     # Left empty and not unset, these still stand in for what the prompt's own file says.
     emptied = {key: [] for key in ("tools", "output_schema") if getattr(suite.settings, key) is not None}
     settings = suite.settings.model_copy(update={**emptied, "vars": shared})
+    tree = RecordingTree(suite.tree)  # each case that does not render reads the prompt again, for its line
     with problems.collect():
-        contract = load_contract(replace(suite, settings=settings), highest_version(suite), suite.tree)
+        contract = load_contract(replace(suite, settings=settings), highest_version(suite), tree)
         return contract if len(shared) == len(suite.settings.vars) else None
     return None
 

@@ -18,7 +18,7 @@ FILLER = r"v\d*|\d+|prompts?|prompty|system|user|templates?|src|lib|promptfoo(co
 ANY_FILLER = FILLER + "|evals?|golden|tests?|cases?|data(sets?)?|regressions?|sets?"
 
 
-@dataclass
+@dataclass(eq=False)
 class Draft:
     references: tuple[str, ...]  # one file or pattern, or a system and a user file
     syntax: Syntax | None

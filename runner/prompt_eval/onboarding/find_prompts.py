@@ -8,15 +8,16 @@ from contextlib import suppress
 from prompt_eval.errors import Problem
 from prompt_eval.onboarding.drafts import Draft, draft
 from prompt_eval.prompts.load import reader_of
-from prompt_eval.prompts.sniff import OTHER_FILES, TEXT_ENDINGS, Found, sniff
+from prompt_eval.prompts.sniff import OTHER_FILES, PROMPT_NAME, SPEAKS_TO_A_MODEL, TEXT_ENDINGS, Found, sniff
 from prompt_eval.prompts.syntaxes import guess_syntax
-from prompt_eval.prompts.text import read_markdown, read_text
+from prompt_eval.prompts.text import OPENING, read_markdown, read_text
 from prompt_eval.prompts.types import Syntax
 from prompt_eval.suites.versions import NOT_PROMPTS, VERSION, file_of, versions
 from prompt_eval.trees.tree import Tree
 
 VERSION_MARK = re.compile(rf"(?<![A-Za-z0-9])v{VERSION.pattern}")
 OTHER_ROLE = {"system": "user", "System": "User", "SYSTEM": "USER"}
+HOLDS_PROMPTS = re.compile(r"prompts|(^|/)prompt([_-]?templates?)?/", re.IGNORECASE)
 LONGEST_GUESS = 20_000
 Syntaxes = dict[str, Syntax | None]  # by reference
 
@@ -43,6 +44,18 @@ def possible_prompts(tree: Tree, paths: Sequence[str]) -> Iterator[Found]:
             with suppress(Problem):
                 if len(text := tree.text(path)) <= LONGEST_GUESS and text.strip():
                     yield Found(path, guess_syntax(text))
+
+
+def is_doubtful(tree: Tree, reference: str) -> bool:
+    """Whether all that speaks for it is `prompt` in the name of a package, a module or a class."""
+    path, _, key = reference.partition("#")
+    own_name = key.rpartition(".")[2] or path.rpartition("/")[2]
+    if "prompt" not in reference.lower() or HOLDS_PROMPTS.search(path) or PROMPT_NAME.search(own_name):
+        return False
+    if key:
+        return path.endswith(".py") and own_name.lower() != "messages"
+    text = tree.text(versions(tree, path)[-1])
+    return path.lower().endswith(TEXT_ENDINGS) and not (OPENING.match(text) or SPEAKS_TO_A_MODEL.match(text))
 
 
 def join_prompts(tree: Tree, found: Sequence[Found]) -> list[Draft]:

@@ -10,7 +10,8 @@ from prompt_eval.suites.config import Config
 from prompt_eval.suites.policy import MEASURES
 
 Schema = dict[str, Any]
-URL = "https://raw.githubusercontent.com/org/prompt-eval-action/main/prompt-eval.schema.json"
+REPOSITORY = "org/prompt-eval-action"
+URL = f"https://raw.githubusercontent.com/{REPOSITORY}/main/prompt-eval.schema.json"
 CHECK, NULL = {"$ref": "#/$defs/Check"}, {"type": "null"}
 AS_TEXT = {
     "boolean": {"type": "string", "pattern": "^([Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF|true|false)$"},

@@ -11,7 +11,13 @@ from prompt_eval.documents.read import READERS, Document, extension, is_table, r
 from prompt_eval.errors import Problem
 from prompt_eval.onboarding.drafts import Draft, telling_words
 from prompt_eval.onboarding.find_cases import Golden, as_golden, pair
-from prompt_eval.onboarding.find_prompts import join_prompts, named_prompts, possible_prompts, prompts_in
+from prompt_eval.onboarding.find_prompts import (
+    is_doubtful,
+    join_prompts,
+    named_prompts,
+    possible_prompts,
+    prompts_in,
+)
 from prompt_eval.onboarding.from_promptfoo import is_promptfoo_config, promptfoo_drafts
 from prompt_eval.onboarding.listing import own_files
 from prompt_eval.phrases import some
@@ -59,20 +65,25 @@ def survey(tree: WorkingTree, named: Sequence[str], cases: Sequence[str]) -> Sur
     prompts = prompts_in(tree, sorted(opened))
     prompts += (prompt for each in files if each not in taken for prompt in named_prompts(tree, each))
     drafts = join_prompts(tree, prompts)
-    found.drafts += drafts
+    doubtful = {each: None for each in drafts if not files and is_doubtful(tree, each.references[-1])}
+    sure = [each for each in drafts if each not in doubtful]
+    found.drafts += sure
     if cases:
-        for each in drafts:
+        for each in sure:
             each.cases = list(cases)
         return found
 
     known = {file_of(each.reference) for each in prompts}.union(*(each.reads for each in drafts))
-    left = pair(drafts, (each for each in sets if each.path not in known))
+    left = pair(sure, (each for each in sets if each.path not in known))
     if left:
-        others = [path for path in opened if path not in known][:GUESSED_FILES]
-        found.drafts += _shown_by_their_cases(tree, others, left)
+        others = possible_prompts(tree, [path for path in opened if path not in known][:GUESSED_FILES])
+        found.drafts += _shown_by_their_cases([*doubtful, *join_prompts(tree, list(others))], left)
     paired = {path for each in found.drafts for path in each.cases}
     if (unpaired := [each.path for each in left if each.path not in paired]) and not named:
-        found.notes.append(f"These look like tests, but it is not clear of which prompt: {some(unpaired)}.")
+        found.notes.append(
+            f"These look like tests, but it is not clear of which prompt: {some(unpaired)}. "
+            "A suite's `cases` need a column or key for each of its prompt's variables, or `input`."
+        )
     return found
 
 
@@ -80,10 +91,9 @@ def _may_hold_a_prompt(path: str) -> bool:
     return bool(PROMPT_ENDINGS.search(path)) and not FOR_OTHER_READERS.search(path)
 
 
-def _shown_by_their_cases(tree: WorkingTree, paths: Sequence[str], sets: Sequence[Golden]) -> list[Draft]:
+def _shown_by_their_cases(drafts: Sequence[Draft], sets: Sequence[Golden]) -> list[Draft]:
     """Files that nothing marks as prompts, but for a golden set with their variables or their name."""
     names = {"-".join(telling_words(each.path)) for each in sets}
-    drafts = join_prompts(tree, list(possible_prompts(tree, paths)))
     drafts = [each for each in drafts if each.needs or each.name in names]
     pair(drafts, sets)
     return [each for each in drafts if each.cases]

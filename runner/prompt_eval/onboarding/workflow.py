@@ -8,6 +8,7 @@ from contextlib import suppress
 from prompt_eval.bundled import EXAMPLES
 from prompt_eval.conversation import Model
 from prompt_eval.errors import Problem
+from prompt_eval.onboarding.schema import REPOSITORY
 from prompt_eval.sampling.routes import DEFAULTS
 from prompt_eval.suites.contract import highest_version, load_contract
 from prompt_eval.suites.project import Project
@@ -18,6 +19,14 @@ PATH = ".github/workflows/prompt-eval.yml"
 JOB = "Prompt eval"
 USES_THE_ACTION = re.compile(rb"(?m)^[^#\n]*(uses:.*prompt-eval|prompt-eval run)")
 KEYS = re.compile(r"(?m)^(?P<indent> +)env:\n(?: +\w+: \$\{\{ secrets\..*\n)+")
+# The example names tags, which read better. A repository's own copy gets the commits that they stand for.
+PINS = {
+    r"(actions/checkout)@v7$": "3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1",
+    r"(actions/cache/\w+)@v5$": "27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5",
+}
+OWN_TAG = re.compile(r"(?m)uses: \S*prompt-eval\S*(@v\S+)$")
+OWN_TAG_REMARK = " # zizmor: ignore[unpinned-uses] a commit's hash works here too"
+KEY_REMARK = " # zizmor: ignore[secrets-outside-env] every pull request needs it"
 INPUTS = re.compile(r"(?m)^( +)(?=all: )")
 
 
@@ -28,7 +37,7 @@ def existing_workflow(tree: Tree) -> str | None:
 
 def workflow_text(branch: str, keys: Sequence[str], config: str | None) -> str:
     def env(found: re.Match[str]) -> str:
-        lines = ["env:", *(f"  {key}: ${{{{ secrets.{key} }}}}" for key in keys)] if keys else []
+        lines = ["env:", *(f"  {key}: ${{{{ secrets.{key} }}}}{KEY_REMARK}" for key in keys)] if keys else []
         return "".join(f"{found['indent']}{line}\n" for line in lines)
 
     text = (EXAMPLES / "workflows/prompt-eval.yml").read_text("utf-8")
@@ -37,6 +46,9 @@ def workflow_text(branch: str, keys: Sequence[str], config: str | None) -> str:
         branch if re.fullmatch("[a-z]{6,}|main", branch) else json.dumps(re.sub("[+!]", r"\\\g<0>", branch))
     )
     text = KEYS.sub(env, text.replace("branches: [main]", f"branches: [{name}]"))
+    for tag, commit in PINS.items():
+        text = re.sub(tag, rf"\1@{commit}", text, flags=re.MULTILINE)
+    text = OWN_TAG.sub(rf"uses: {REPOSITORY}\1{OWN_TAG_REMARK}", text)
     text = text.replace(f"Save as {PATH}, and make", "Make")
     return (
         INPUTS.sub(lambda found: f"{found[1]}config: {json.dumps(config)}\n{found[1]}", text)
