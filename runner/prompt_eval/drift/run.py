@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+from prompt_eval.calibration.vetting import vet_judges
 from prompt_eval.comparison.measure import Measured, check_measurable, measure
 from prompt_eval.comparison.samples import Record, SuiteSampler
 from prompt_eval.drift.recording import (
@@ -38,7 +39,8 @@ def measure_drift(scope: Scope, path: Path, options: Options) -> Report:
 
     async def work(sampler: Sampler) -> list[Measured]:
         sampler.prepare(models_of(alone))
-        suites = [ReplayedSuite(suite, sampler, recorded[suite.name]) for suite in plan.suites]
+        vetted = await vet_judges(plan.suites, sampler, options.progress)
+        suites = [ReplayedSuite(suite, sampler, recorded[suite.name]) for suite in vetted]
         return await measure(suites, sampler.concurrency, options.progress)
 
     # The question is what the model says today, which no cached reply can answer.
