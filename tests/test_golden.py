@@ -73,6 +73,24 @@ def test_every_problem_is_named_at_once_and_nothing_is_called(repo, provider):
         assert message in result.output
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("c.csv", "```csv\ninput,expected\na,b\n```", "c.csv:1: it stands in a Markdown code fence"),
+        ("c.yml", "```yaml\n- expected: b\n```", "c.yml:1: it stands in a Markdown code fence"),
+        ("c.yml", "- id:\xa0a\n  expected: b\n", "no-break space"),
+        ("c.json", "[{“expected”: 1}]", "curly quotation marks"),
+        ("c.json", '[{"input": "NaN",\n"expected": NaN}]', "c.json:2: `NaN` is not a JSON value"),
+        ("c.json", '{"expected": 1}\n{"expected": 2}', "name the file `.jsonl`"),
+        ("c.jsonl", '[\n{"expected": 1}\n]', "Name the file `.json`"),
+        ("c.json", [{"max_words": 10**400}], "check `max_words`"),
+        ("c.json", "", "the file is empty"),
+    ],
+)
+def test_a_slip_is_named(name, text, message):
+    assert message in refusal({name: text})
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
@@ -80,13 +98,14 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
     ("name", "text", "message"),
     [
         ("c.yml", BOMB, "aliases expand to more than"),
+        ("c.yml", f"a: &a {'x' * 2**16}\nb: [{'*a, ' * 2**12}]", "aliases expand to more than"),
         ("c.yml", "[" * 101 + "]" * 101, "nested more than 100 deep"),
         ("c.json", "[" * 100_000, "nested more than 100 deep"),
         ("c.jsonl", "[" * 101 + "]" * 101, "nested more than 100 deep"),
         ("c.csv", "input,checks\na," + "[" * 101 + "]" * 101, "nested more than 100 deep"),
         ("c.yml", "checks: [json]\ncases: []", "go under the suite's `checks`"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_limits_are_refused(name, text, message):
     assert message in refusal({name: text})

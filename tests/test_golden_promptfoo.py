@@ -61,7 +61,7 @@ def test_graded_types_go_to_the_judge(repo, provider):
         '{"reasoning": "Fine.", "score": 4}' if call.model == "j-1" else "An answer."
     )
     table = (
-        "topic,context,__expected1,__expected2,__description,__metadata:category,__metadata:tags[]\n"
+        "topic,context,__expected1,__expected2,__Description,__metadata:category,__metadata:tags[]\n"
         'tides,The moon pulls.,llm-rubric:Explains {{topic}},context-faithfulness,ok,sea,"a,b"\n'
         "rain,Clouds.,context-faithfulness(0.9),,strict,,\n"
     )
@@ -212,7 +212,15 @@ def test_skipping_never_takes_out_what_can_run_nor_leaves_a_case_unchecked():
             "more than 1,000,000 cases",
         ),
         (one({"$ref": "#/0/assert/0"}), "leads back to itself"),
-        ({"t.yaml": "tests: file://t.yaml\nproviders: []"}, "includes itself"),
+        ({"t.yaml": "- file://t.yaml"}, "include themselves"),
+        (
+            one("file://a.yml") | {"a.yml": ["file://a.yml"] * 2},
+            "a.yml:1: these assertions include themselves",
+        ),
+        (
+            {"t.yaml": "tests: 0.yml", "20.yml": []} | {f"{n}.yml": [f"{n + 1}.yml"] * 2 for n in range(20)},
+            "name each other too many times",
+        ),
         (
             {"t.yaml": "tests: huggingface://datasets/a/b"},
             "t.yaml:1: `huggingface://datasets/a/b` is a remote",

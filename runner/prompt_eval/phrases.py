@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 
 QUOTED_CHARACTERS = 80
 
@@ -42,7 +43,12 @@ def percent(share: float) -> str:
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    return next(iter(get_close_matches(word.lower(), list(known), n=1, cutoff=cutoff)), None)
+    return _nearest(word.lower(), tuple(known), cutoff)
+
+
+@lru_cache(maxsize=256)  # a golden set may repeat one slip in every case
+def _nearest(word: str, known: tuple[str, ...], cutoff: float) -> str | None:
+    return next(iter(get_close_matches(word, known, n=1, cutoff=cutoff)), None)
 
 
 def unknown(what: str, word: str, known: Iterable[str]) -> str:

@@ -77,7 +77,7 @@ def _appended(content: bytes, rows: Rows, path: str, uses: Set[str]) -> bytes:
     mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
     text = content.decode("utf-8-sig")
     new = into_table(text, rows, path, uses) if is_table(path) else WRITERS[extension(path)](text, rows)
-    return mark + new.encode()
+    return mark + new.encode(errors="replace")  # what that changes is caught when it is read back
 
 
 def _verify(

@@ -10,6 +10,7 @@ from prompt_eval.cases.row import read_case
 from prompt_eval.cases.types import Case
 from prompt_eval.checks.types import Source
 from prompt_eval.documents.read import Document
+from prompt_eval.documents.references import Resolver
 from prompt_eval.errors import BadInput, Problem, ProblemList
 from prompt_eval.phrases import quote
 
@@ -20,11 +21,12 @@ def build_cases(
     """The sound cases. The faults of the others go to `problems`."""
     cases: dict[str, Case] = {}
     repeats: dict[str, int] = {}
+    resolve = Resolver(source.tree)
     for number, (row, place) in enumerate(rows, start=1):
         if number > limits.CASES:
             raise too_many_cases(place.path)
         try:
-            case = read_case(row, source._replace(place=place), checks)
+            case = read_case(row, source._replace(place=place), checks, resolve)
         except Problem as problem:
             problems.add(problem)
             continue

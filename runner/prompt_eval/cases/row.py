@@ -13,7 +13,7 @@ from prompt_eval.checks.judged import context_of
 from prompt_eval.checks.types import Source
 from prompt_eval.conversation import Message, Role
 from prompt_eval.documents.place import Place
-from prompt_eval.documents.references import resolve
+from prompt_eval.documents.references import Resolver
 from prompt_eval.errors import BadInput, ProblemList
 from prompt_eval.phrases import some, unknown
 from prompt_eval.values import as_text, digest, normal
@@ -22,17 +22,17 @@ ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "us
 TURN_KEYS = {"input", "user", *CHECKING_KEYS}
 
 
-def read_case(row: Any, source: Source, checks: CaseChecks) -> Case:
-    place, tree = source.place, source.tree
+def read_case(row: Any, source: Source, checks: CaseChecks, resolve: Resolver) -> Case:
+    place = source.place
     if not isinstance(row, dict):
         raise BadInput(place, "a case is a mapping, such as `{input: ..., expected: ...}`.")
     name, skipped = (row.name, row.skipped) if isinstance(row, Translated) else ("", ())
     if row.get("expected") is not None:
-        row = row | {"expected": resolve(row["expected"], tree, place, "expected")}
+        row = row | {"expected": resolve(row["expected"], place, "expected")}
     values = {key: value for key, value in row.items() if key not in checks.not_variables}
-    values = {key: resolve(value, tree, place, key) for key, value in values.items()}
+    values = {key: resolve(value, place, key) for key, value in values.items()}
     for key, value in _mapping(row, "vars", place).items():
-        values[key] = resolve(value, tree, place, "vars", key)
+        values[key] = resolve(value, place, "vars", key)
     history = _history(values, place)
     turns = _turns(row, place)
     said = [as_text(turn["input"]) for turn, _ in turns]
@@ -65,7 +65,7 @@ def read_case(row: Any, source: Source, checks: CaseChecks) -> Case:
         bug_reference=bug_reference,
         history=history,
         followups=tuple(said),
-        tool_results={tool: resolve(result, tree, place) for tool, result in results.items()} or None,
+        tool_results={tool: resolve(result, place) for tool, result in results.items()} or None,
         context_lacks_answer=_context_lacks_answer(row, values),
         skipped=skipped,
     )

@@ -22,7 +22,7 @@ ENTRY_READERS: dict[str, cells.Reader] = {
     "vars": str,
 }
 FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"}
-TOTALS = {"total", "totals", "sum", "grand total"}
+NO_NAMES = {"", "-", "total", "totals", "sum", "grand total"}
 
 
 class Column(NamedTuple):
@@ -39,6 +39,9 @@ def claims(document: Document) -> bool:
 
 def rows(document: Document, reading: Reading) -> Iterator[Document]:
     columns = columns_of(document.value[0] if document.value else (), reading.prompt_uses, document.place)
+    inputs = [
+        each.name for each in columns if each.key in ("vars", "turns") or each.read in (str, cells.as_json)
+    ]
     for written, place in listed_rows(document):
         row: dict[str, Any] = {}
         is_sound = True
@@ -58,8 +61,9 @@ def rows(document: Document, reading: Reading) -> Iterator[Document]:
             except ValueError as error:
                 reading.problems.add(BadInput(place, f"column {quote(name)}: {error}"))
                 is_sound = False
-        if row.get("id", "").lower() in TOTALS and not any(written[c.name] for c in columns if c.read is str):
-            reading.problems.add(BadInput(place, "this is a row of totals, not a case. Remove it."))
+        if inputs and not any(written[name] for name in inputs) and row.get("id", "").lower() in NO_NAMES:
+            advice = "Remove a row of totals or units. To test an empty input, give the row an `id`."
+            reading.problems.add(BadInput(place, f"this row has no input. {advice}"))
         elif is_sound:
             yield Document(row, place)
 

@@ -25,7 +25,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def amount(value: Any) -> float:
-    if not is_number(value) or value < 0:
+    if not is_number(value) or not 0 <= value < 1e300:
         raise ValueError("it takes a number that is not negative, written without quotes or a unit.")
     return float(value)
 

@@ -1,14 +1,19 @@
 """JSON from the user's files, where a repeated key is a mistake."""
 
 import json
+import re
 from collections import Counter
 from typing import Any
 
 from prompt_eval import limits
+from prompt_eval.documents.slips import advice_for
 from prompt_eval.documents.yaml_values import parse_yaml
 from prompt_eval.errors import BadInput
 from prompt_eval.phrases import quote
 from prompt_eval.values import TypedFloat
+
+# Strings are matched only to pass over them.
+CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|(NaN|Infinity)')
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -36,7 +41,10 @@ def parse_json(text: str, path: str, line: int | None = None) -> Any:
             json.dumps(value, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         found = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-        advice = "JSON has double quotes, no comments and no comma after the last item."
+        usual = "JSON has double quotes, no comments and no comma after the last item."
+        if error.msg == "Extra data" and line is None:
+            usual = "If each line is a value, name the file `.jsonl`."
+        advice = advice_for(text, error.lineno, usual)
         raise BadInput(
             f"{path}:{line or error.lineno}", f"this is not valid JSON: {found}. {advice}"
         ) from None
@@ -47,6 +55,9 @@ def parse_json(text: str, path: str, line: int | None = None) -> Any:
     except ValueError as error:
         if line is None:
             parse_yaml(text, path)  # JSON is YAML, whose parser knows the line of a repeated key
+            if constant := next((each for each in CONSTANT.finditer(text) if each[1]), None):
+                number = text.count("\n", 0, constant.start()) + 1
+                place = f"{path}:{number}"
         raise BadInput(place, str(error)) from None
     if text.count("{") + text.count("[") > limits.NESTING and _nests_too_deep(value):
         raise BadInput(place, too_deep)

@@ -6,9 +6,11 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
+from prompt_eval import limits
 from prompt_eval.documents.delimited import read_delimited
 from prompt_eval.documents.json_values import parse_json
 from prompt_eval.documents.place import Keys, Place
+from prompt_eval.documents.slips import refuse_if_fenced
 from prompt_eval.documents.workbooks import read_workbook, split_sheet
 from prompt_eval.documents.yaml_values import parse_yaml
 from prompt_eval.errors import BadInput, ProblemList
@@ -36,7 +38,14 @@ def read_document(tree: Tree, path: str) -> Document:
 
 
 def yaml_document(text: str, path: str) -> Document:
+    refuse_if_fenced(text, path)
     return Document(parse_yaml(text, path), _place_in(text, path))
+
+
+def _data_text(tree: Tree, path: str) -> str:
+    text = tree.text(path)
+    refuse_if_fenced(text, path)
+    return text
 
 
 def _read_yaml(tree: Tree, path: str) -> Document:
@@ -44,13 +53,22 @@ def _read_yaml(tree: Tree, path: str) -> Document:
 
 
 def _read_json(tree: Tree, path: str) -> Document:
-    text = tree.text(path)
+    text = _data_text(tree, path)
+    if not text.strip():
+        raise BadInput(path, "the file is empty. Put its JSON in, or remove it.")
     return Document(parse_json(text, path), _place_in(text, path))
 
 
 def read_jsonl(tree: Tree, path: str) -> Document:
+    lines = _data_text(tree, path).replace("\r", "\n").split("\n")
+    if lines[0].strip() in ("[", "{"):
+        raise BadInput(
+            f"{path}:1", "a value spans several lines. Name the file `.json`, or give each one line."
+        )
+    if sum(map(bool, lines)) > limits.CASES:
+        raise BadInput(path, f"a JSONL file holds at most {limits.CASES:,} rows. Split it.")
     rows, numbers, problems = [], [], ProblemList()
-    for number, line in enumerate(tree.text(path).split("\n"), start=1):
+    for number, line in enumerate(lines, start=1):
         if line.strip():
             try:
                 rows.append(parse_json(line, path, number))
@@ -62,7 +80,7 @@ def read_jsonl(tree: Tree, path: str) -> Document:
 
 
 def _read_delimited(tree: Tree, path: str) -> Document:
-    table, _ = read_delimited(tree.text(path), path)
+    table, _ = read_delimited(_data_text(tree, path), path)
     return Document(table.rows, _numbered(path, table.numbers, table.header[0]))
 
 

@@ -25,10 +25,23 @@ def load_reference(reference: str, tree: Tree, place: Place) -> Any:
     return tree.text(path).removesuffix("\n")
 
 
-def resolve(value: Any, tree: Tree, place: Place, *keys: str) -> Any:
-    """A value, or a list of values, with its references replaced by what they refer to."""
-    if isinstance(value, list):
-        return [resolve(item, tree, place, *keys) for item in value]
-    if isinstance(value, str) and value.startswith(PREFIX):
-        return load_reference(value, tree, place.at(*keys))
-    return value
+class Resolver:
+    """Replaces references by what they refer to, and loads each once however many cases have it."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._loaded: dict[tuple[str, str], Any] = {}
+
+    def __call__(self, value: Any, place: Place, *keys: str) -> Any:
+        if isinstance(value, list):
+            return [self(item, place, *keys) for item in value]
+        if not isinstance(value, str) or not value.startswith(PREFIX):
+            return value
+        if (value, place.path) not in self._loaded:
+            self._loaded[value, place.path] = load_reference(value, self._tree, place.at(*keys))
+        return self._loaded[value, place.path]
+
+
+def resolve(value: Any, tree: Tree, place: Place) -> Any:
+    """A value, or a list of values, with its references replaced."""
+    return Resolver(tree)(value, place)

@@ -65,7 +65,7 @@ def read_table(records: Iterator[Record], place: str) -> Table:
     table, problems = Table((line, names), [], []), ProblemList()
     width, has_gaps = len(names), "" in names
     for number, cells in chain(head[start + 1 :], records):
-        if cells == written:  # files that were joined repeat their header
+        if cells == written and width > 1:  # files that were joined repeat their header
             continue
         if len(table.rows) >= limits.CASES:
             raise BadInput(place, f"a table holds at most {limits.CASES:,} rows. Split it.")

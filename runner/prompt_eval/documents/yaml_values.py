@@ -13,6 +13,7 @@ import yaml
 
 from prompt_eval import limits
 from prompt_eval.documents.place import Keys
+from prompt_eval.documents.slips import advice_for
 from prompt_eval.errors import BadInput
 from prompt_eval.phrases import quote
 from prompt_eval.values import TypedFloat
@@ -23,6 +24,8 @@ WORDS = {"": None, "~": None} | {
     for word, value in {"null": None, "true": True, "false": False}.items()
     for spell in (str.lower, str.title, str.upper)
 }
+# Long text counts as several values, or a few aliases of it could fill the memory.
+CHARACTERS_IN_A_VALUE = 12
 QUOTE_IT = "If this is meant as text, put it in quotes."
 
 
@@ -48,7 +51,8 @@ def parse_yaml(text: str, path: str, lines: dict[Keys, int] | None = None) -> An
         context = error.context_mark
         opened = f" ({error.context}, from line {context.line + 1})" if context else ""
         place = f"{path}:{mark.line + 1}" if mark else path
-        advice = "Check the indentation (spaces only), and put text that holds `: ` in quotes."
+        usual = "Check the indentation (spaces only), and put text that holds `: ` in quotes."
+        advice = advice_for(text, mark.line + 1, usual) if mark else usual
         raise BadInput(place, f"this is not valid YAML: {error.problem}{opened}. {advice}") from None
     except yaml.YAMLError as error:
         raise BadInput(path, f"this is not valid YAML: {' '.join(str(error).split())}") from None
@@ -76,10 +80,11 @@ class _Builder:
                 self._start_key(top, event)
                 return
             value = _scalar(event)
+            size = 1 + len(event.value) // CHARACTERS_IN_A_VALUE
             if event.anchor:
-                self._anchors[event.anchor] = value, 1
+                self._anchors[event.anchor] = value, size
             self._note_item(event)
-            self._add(value, 1)
+            self._add(value, size)
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if len(self._open) > limits.NESTING:
                 raise ValueError(f"values are nested more than {limits.NESTING} deep. Flatten them.")

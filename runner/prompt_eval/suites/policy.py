@@ -20,8 +20,8 @@ LARGEST_RISE = 100
 
 
 def _count_or_share(value: Any) -> int | float:
-    if type(value) is int and value >= 0:
-        return value
+    if str(value).isdecimal():
+        return int(value)
     try:
         if str(value).endswith("%") or float(str(value)) < 1:
             return share(value)

@@ -1,6 +1,7 @@
 """A row of a table with promptfoo's `__` columns, as the test that it stands for."""
 
 import re
+from functools import cache
 from typing import Any
 
 from prompt_eval.cases.promptfoo.assertions import OTHER_TYPES, TYPES
@@ -20,12 +21,20 @@ THRESHOLD_COLUMN = re.compile(r"__config:__expected(\d*):threshold")
 PLAIN_COLUMNS = ("__description", "__metric", "__providerOutput", "__threshold", "__prefix", "__suffix")
 
 
-def check_column(name: str) -> None:
+@cache
+def _spelt(name: str) -> str:
+    """A `__` column's name in promptfoo's letter case."""
+    start, colon, rest = name.partition(":")
+    return start.lower().replace("output", "Output") + colon + rest if name.startswith("__") else name
+
+
+def check_column(written: str) -> None:
+    name = _spelt(written)
     if name.startswith("__config") and not THRESHOLD_COLUMN.fullmatch(name):
         raise ValueError(f"{quote(name)} is not supported. Write `__config:__expected1:threshold`.")
     if name.lower().startswith("_expected") or (
         name.startswith("__")
-        and not name.lower().startswith(("__expected", "__metadata", "__config"))
+        and not name.startswith(("__expected", "__metadata", "__config"))
         and name not in PLAIN_COLUMNS
     ):
         raise ValueError(unknown("column", name, ("__expected", "__metadata:NAME", *PLAIN_COLUMNS)))
@@ -34,12 +43,12 @@ def check_column(name: str) -> None:
 def as_test(row: dict[str, str]) -> dict[str, Any]:
     test: dict[str, Any] = {"vars": {}, "assert": [], "metadata": {}, "options": {}}
     thresholds = {}
-    for name, cell in row.items():
+    for name, cell in zip(map(_spelt, row), row.values(), strict=True):
         if not name.startswith("__"):
             test["vars"][name] = str(cell)
         elif not (text := cell.strip()):
             continue
-        elif name.lower().startswith("__expected"):
+        elif name.startswith("__expected"):
             test["assert"].append(_assertion(text))
         elif name.startswith("__metadata:"):
             test["metadata"][name.removeprefix("__metadata:")] = text

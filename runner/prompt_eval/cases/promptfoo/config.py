@@ -7,16 +7,17 @@ from typing import Any
 from prompt_eval import limits
 from prompt_eval.cases.dialect import Reading, listed_rows
 from prompt_eval.cases.promptfoo.columns import as_test, check_column
-from prompt_eval.cases.promptfoo.files import Files, TooMany
+from prompt_eval.cases.promptfoo.files import Files, Runaway
 from prompt_eval.cases.promptfoo.one_test import Test, read_test
 from prompt_eval.cases.promptfoo.unsupported import Unsupported, skip_or_report
 from prompt_eval.checks.arguments import listed
 from prompt_eval.documents.read import Document, is_table
 from prompt_eval.errors import BadInput, Problem
-from prompt_eval.phrases import quote
 
 # These change the tests, or make them, by running code.
 OTHER_CONFIG_KEYS = ("extensions", "redteam")
+# Scenarios may share a file of tests, but reading one again and again is how a few files become millions.
+STEPS_OF_A_REPEAT = 100
 
 
 def rows_of_file(document: Document, reading: Reading) -> Iterator[Document]:
@@ -28,10 +29,8 @@ def rows_of_file(document: Document, reading: Reading) -> Iterator[Document]:
             if size > limits.CASES:
                 advice = "Shorten the lists in `vars`, or set `options.disableVarExpansion`."
                 raise BadInput(test.place, f"the tests expand to more than {limits.CASES:,} cases. {advice}")
-    except TooMany as many:
-        advice = "Name each file of tests once."
-        most = f"{limits.FOLLOWED_REFERENCES:,}"
-        raise BadInput(many, f"its references lead to more than {most} others. {advice}") from None
+    except Runaway as runaway:
+        raise BadInput(*runaway.args) from None
     for test in tests:
         try:
             yield from test.rows(reading)
@@ -43,6 +42,7 @@ class _Walk:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._files = Files(reading.tree)
+        self._seen: set[str] = set()
 
     def tests_of_file(self, document: Document) -> Iterator[Test]:
         value, place = document
@@ -78,23 +78,22 @@ class _Walk:
             except Problem as problem:
                 self._reading.problems.add(problem)
 
-    def _mappings(self, document: Document, within: tuple[str, ...] = ()) -> Iterator[Document]:
+    def _mappings(self, document: Document, depth: int = 0) -> Iterator[Document]:
         """The mappings that a value stands for: itself, its items, or those of the files that it names."""
         try:
             written, place = self._files.followed(*document)
-            if len(within) > limits.NESTING:
-                raise BadInput(place, "these tests include themselves. Break the cycle.")
+            if depth > limits.NESTING:
+                raise Runaway(place, "these tests include themselves. Break the cycle.")
             if is_table(place.path):
                 yield from _tests_of_table(document)
             elif isinstance(written, list):
                 for index, each in enumerate(written):
-                    yield from self._mappings(Document(each, place.at(index)), (*within, ""))
+                    yield from self._mappings(Document(each, place.at(index)), depth + 1)
             elif (reference := _reference(written)) is not None:
                 for named in self._files.documents(reference, place):
-                    self._files.count_step(place)
-                    if named.place.path in (*within, place.path):
-                        raise BadInput(place, f"{quote(reference)} includes itself. Break the cycle.")
-                    yield from self._mappings(named, (*within, place.path))
+                    self._files.count_step(place, STEPS_OF_A_REPEAT if named.place.path in self._seen else 1)
+                    self._seen.add(named.place.path)
+                    yield from self._mappings(named, depth + 1)
             elif written is not None:
                 yield Document(written, place)
         except Problem as problem:

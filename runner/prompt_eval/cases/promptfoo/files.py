@@ -77,10 +77,10 @@ class Files:
             value, place = target | beside if isinstance(target, dict) else target, where
         raise BadInput(place, "this `$ref` leads back to itself. Break the cycle.")
 
-    def count_step(self, place: Place) -> None:
-        self._followed += 1
+    def count_step(self, place: Place, steps: int = 1) -> None:
+        self._followed += steps
         if self._followed > limits.FOLLOWED_REFERENCES:
-            raise TooMany(place.path)
+            raise Runaway(place, "these files name each other too many times over. Name each file once.")
 
     def _matching(self, pattern: str, place: Place) -> list[str]:
         if not WILDCARD.search(pattern):
@@ -91,8 +91,8 @@ class Files:
         raise MissingFile(place, f"no file matches {quote(pattern)}. Correct the path.")
 
 
-class TooMany(Exception):
-    """Files that name each other many times over. It is no `Problem`, so that nothing goes on after it."""
+class Runaway(Exception):
+    """References without end, with a place and a message. Unlike a `Problem`, it stops the reading."""
 
 
 def _unescaped(step: str) -> str:

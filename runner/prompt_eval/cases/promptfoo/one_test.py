@@ -8,7 +8,7 @@ from prompt_eval import limits
 from prompt_eval.cases.dialect import Reading, Translated
 from prompt_eval.cases.keys import CHECK_KEYS, OWN_KEYS
 from prompt_eval.cases.promptfoo.assertions import NEGATION, checks_of, require_known
-from prompt_eval.cases.promptfoo.files import Files, language_of
+from prompt_eval.cases.promptfoo.files import Files, Runaway, language_of
 from prompt_eval.cases.promptfoo.templates import rendered
 from prompt_eval.cases.promptfoo.unsupported import Unsupported, skip_or_report
 from prompt_eval.cases.promptfoo.variables import combinations, read_variables
@@ -118,7 +118,7 @@ def _add_assertions(test: Test, document: Document, files: Files, reading: Readi
     """Takes an assertion, or anything that stands for several: a list, a set or a file."""
     written, place = files.followed(*document)
     if depth > limits.NESTING:
-        raise BadInput(place, "these assertions include themselves. Break the cycle.")
+        raise Runaway(place, "these assertions include themselves. Break the cycle.")
     try:
         if isinstance(written, list):
             parts = [Document(each, place.at(index)) for index, each in enumerate(written)]
