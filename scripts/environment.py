@@ -31,7 +31,7 @@ def prepare(*extras: str) -> Path:
     ingredients = [sys.version, str(PROJECT), *(lock.read_text("utf-8") for lock in locks)]
     digest = hashlib.sha256(repr(ingredients).encode()).hexdigest()
     if not (stamp.is_file() and stamp.read_text() == digest):
-        print(f"Installing the locked dependencies into {folder}. Later runs reuse them.", flush=True)
+        print(f"Installing the locked dependencies into {folder}, once. It takes a minute.", flush=True)
         _install(folder, programs / "python", locks)
         stamp.write_text(digest)
     # pip compiled nothing, so the modules that are used must be free to keep their bytecode.
@@ -64,7 +64,8 @@ def _install(folder: Path, python: Path, locks: "list[Path]") -> None:
 
 def _step(command: "list[str | Path]", failure: str) -> None:
     try:
-        if subprocess.call(command):
-            sys.exit(failure)
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
     except KeyboardInterrupt:
         sys.exit("Interrupted. The next run starts the installation again.")
+    if done.returncode:
+        sys.exit(f"{done.stdout}\n{failure}")
