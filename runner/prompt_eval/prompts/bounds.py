@@ -31,7 +31,10 @@ def joined(pieces: Iterable[str]) -> str:
 
 
 class TimeLimit:
-    """One template's clock. Once it has run out, the other cases are refused at once."""
+    """One template's clock. Once it has run out, the other cases are refused at once.
+
+    It counts processor time, so that a busy machine never makes a prompt look broken.
+    """
 
     def __init__(self) -> None:
         self._has_expired = False
@@ -41,14 +44,14 @@ class TimeLimit:
             raise TimeoutError(TOO_SLOW)
         if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
             return work(*arguments)
-        previous = signal.signal(signal.SIGALRM, self._expire)
+        previous = signal.signal(signal.SIGVTALRM, self._expire)
         # It rings again each second, because a template engine may swallow an exception.
-        signal.setitimer(signal.ITIMER_REAL, limits.RENDER_SECONDS, 1)
+        signal.setitimer(signal.ITIMER_VIRTUAL, limits.RENDER_SECONDS, 1)
         try:
             return work(*arguments)
         finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, previous)
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            signal.signal(signal.SIGVTALRM, previous)
 
     def _expire(self, *_: object) -> None:
         self._has_expired = True

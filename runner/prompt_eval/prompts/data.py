@@ -36,7 +36,7 @@ def read_data(file: PromptFile) -> Prompt:
 
 
 def document_of(file: PromptFile) -> Document:
-    text = file.tree.text(file.path)  # a file that cannot be read at all is no fault of the prompt's
+    text = file.text()  # a file that cannot be read at all is no fault of the prompt's
     with as_broken():
         if extension(file.path) == ".toml":
             return Document(parse_toml(text, file.path), Place(file.path, lambda keys: toml_line(text, keys)))
@@ -57,7 +57,8 @@ def data_prompt(written: Document, file: PromptFile) -> Prompt:
     if isinstance(value, list):
         return chat(items_of(written))
     if not isinstance(value, dict):
-        raise BrokenPrompt(place, f"the prompt is {type_name(value)}. Write text, or a list of messages.")
+        kind = "empty" if value is None else type_name(value)
+        raise BrokenPrompt(place, f"the prompt is {kind}. Write text, or a list of messages.")
     if is_github_prompt(value):
         return github_prompt(written)
     if is_langchain_prompt(value):

@@ -15,7 +15,7 @@ KEY = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]*(?:[\w.$-]+ ?[:=]|---|\+\+\+)")
 
 def split_front_matter(file: PromptFile) -> tuple[Document, str, PromptFile]:
     """The settings (None without any), the body, and the file with the body's first line noted."""
-    text = file.tree.text(file.path)
+    text = file.text()
     opening = OPENING.match(text)
     if not opening or not KEY.match(text, opening.end()):  # a heading and a rule, in Markdown
         return Document(None, Place(file.path)), text, file

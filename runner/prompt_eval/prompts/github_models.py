@@ -24,7 +24,7 @@ RESPONSE_FORMATS = ("text", "json_object", "json_schema")
 
 
 def read_github_prompt(file: PromptFile) -> Prompt:
-    text = file.tree.text(file.path)
+    text = file.text()
     with as_broken():
         document = yaml_document(text, file.path)
     return github_prompt(document)

@@ -79,7 +79,9 @@ def _case(
 
 def _checks(evaluator: Document) -> Iterator[Document]:
     written, place = evaluator
-    if isinstance(written.get("string"), dict) and written["string"]:
+    if isinstance(written.get("string"), dict):
+        if all(value in (None, "") for value in written["string"].values()):
+            raise BadInput(place.at("string"), "this evaluator checks nothing. Give it a text, or remove it.")
         for key, value in written["string"].items():
             if key not in STRING_CHECKS:
                 raise BadInput(place.at("string", key), unknown("string evaluator", key, STRING_CHECKS))

@@ -8,8 +8,8 @@ from typing import Any
 
 from dotpromptz_handlebars import Block, InlinePartial, Mustache, Node, Partial, PartialBlock, Text
 
-# The package exports its nodes, but not the two functions that make and render them.
-from dotpromptz_handlebars._render import compile_template, render_program
+# The package exports its nodes, but not the function that renders them.
+from dotpromptz_handlebars._render import render_program
 
 from prompt_eval import limits
 from prompt_eval.errors import BrokenPrompt, MissingFile
@@ -17,20 +17,16 @@ from prompt_eval.phrases import quote
 from prompt_eval.prompts.bounds import ENDLESS, TimeLimit, refuse_if_long
 from prompt_eval.prompts.faults import only_text, unsupported
 from prompt_eval.prompts.handlebars_helpers import COUNTED, helpers_for
+from prompt_eval.prompts.handlebars_syntax import parse
 from prompt_eval.prompts.roles import BOUNDARIES, ROLES, role_named
 from prompt_eval.prompts.types import PromptFile, Template, Values
 
 Locate = Callable[[], str]
 BLOCKS = ("if", "unless", "each", "with")
-TAG = re.compile(
-    r"(?<!\\)\{\{~?\s*(?:!--.*?--~?|(?P<kind>#[>*]?|[/^!]?)\s*(?P<name>[^\s{}~]*)[^{}]*)\}\}", re.DOTALL
-)
-# What the engine would pass over in silence.
-CHAINED_ELSE = re.compile(r"\{\{~?\s*else\s+(?!if\s|unless\s)(\w+)")
+# The engine knows no `length`, so it becomes a call of our `lookup`.
 LENGTH = re.compile(r"(?<![^\s(=])([^\s()=\"']+)\.length(?![^\s)])")
 QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 NAME = re.compile(r"(?<![\w./-])(?:\.\./|\./|this\.|@root\.|@)*([^\W\d][\w-]*)(?![\w=-])")
-CLOSE_THEM = "Close each tag and block. Literal braces are written `\\{{`."
 # The engine has no limit on size, so loops, partials and long runs of tags go in a block that counts.
 TAGS_PER_COUNT = 16
 
@@ -76,21 +72,11 @@ class _Reader:
         self._inline = {"@partial-block"}
 
     def read(self, text: str, file: PromptFile, is_top: bool = False) -> list[Node]:
-        if chained := CHAINED_ELSE.search(text):
-            advice = "Open the block inside a plain `{{else}}`."
-            raise unsupported(file.place_of(text, chained.start()), quote(f"else {chained[1]}"), advice)
-        try:
-            nodes = compile_template(text.replace("{{^}}", "{{else}}"))
-        except (ValueError, IndexError) as error:
-            reason = error if isinstance(error, ValueError) else "a tag lacks its name"
-            fault = f"this is not valid Handlebars: {reason}. {CLOSE_THEM}"
-            raise BrokenPrompt(file.place_of(text, _faulty_tag(text)), fault) from None
-
         def place_of(name: str) -> str:
             found = re.search(rf"\{{\{{(?:[^{{}}]*?[^\w{{}}])?{re.escape(name)}(?!\w)", text)
             return file.place_of(text, found.end() if found else 0)
 
-        return self._prepare(nodes, file, place_of, is_top)
+        return self._prepare(parse(text, file), file, place_of, is_top)
 
     def _prepare(
         self, nodes: list[Node], file: PromptFile, place_of: Callable[[str], str], is_top: bool = False
@@ -179,7 +165,7 @@ class _Reader:
             fault = f"the partial {quote(node.name)} has no file. Add {quote(wanted)}, or correct the name."
             raise BrokenPrompt(place_of(node.name), fault) from None
         self.partials[node.name] = []  # a partial may use itself
-        self.partials[node.name] = [_counted(self.read(file.tree.text(path), PromptFile(file.tree, path)))]
+        self.partials[node.name] = [_counted(self.read(file.text(path), PromptFile(file.tree, path)))]
 
 
 def _counted(nodes: list[Node]) -> Node:
@@ -190,21 +176,3 @@ def _broken(path: str, error: Exception) -> BrokenPrompt:
     return BrokenPrompt(
         path, ENDLESS if isinstance(error, RecursionError) else f"it cannot be rendered: {error}."
     )
-
-
-def _faulty_tag(text: str) -> int:
-    """Where the template goes wrong, which the engine does not say."""
-    opened: list[re.Match[str]] = []
-    for tag in TAG.finditer(text):
-        if tag["kind"] == "/":
-            if not opened or opened[-1]["name"] != tag["name"]:
-                return tag.start()
-            opened.pop()
-        elif tag["kind"] and tag["kind"] != "!" and tag["name"]:
-            opened.append(tag)
-        elif tag["name"] != "else":
-            try:
-                compile_template(tag[0])
-            except (ValueError, IndexError):
-                return tag.start()
-    return opened[-1].start() if opened else max(TAG.sub(lambda tag: " " * len(tag[0]), text).find("{{"), 0)

@@ -5,6 +5,8 @@ import traceback
 from contextlib import suppress
 from copy import deepcopy
 from functools import cache
+from types import BuiltinMethodType, GeneratorType
+from typing import Any
 
 import jinja2
 from jinja2 import meta, nodes
@@ -18,6 +20,7 @@ from prompt_eval.prompts.sandbox import Sandbox, pairs
 from prompt_eval.prompts.types import PromptFile, Style, Template, Values
 
 OTHER_SYNTAX = re.compile(r"\$\{?([A-Za-z_]\w*)\}?|(?<!\{)\{([A-Za-z_]\w*)\}(?!\})")
+ADDRESS = re.compile(r" at 0x\w+")
 # A template of nothing but these ends by itself, and so needs no clock.
 PLAIN_NODES = (nodes.Output, nodes.TemplateData, nodes.Name, nodes.Getattr, nodes.If, nodes.Not)
 CHANGING_METHODS = {"append", "extend", "insert", "pop", "remove", "reverse", "setdefault", "sort", "update"}
@@ -38,7 +41,7 @@ class _Includes(Sandbox):
     def __init__(self, file: PromptFile, style: Style) -> None:
         undefined = _Lenient if style.is_lenient else jinja2.StrictUndefined
         loader = jinja2.FunctionLoader(self._load)
-        super().__init__(loader=loader, undefined=undefined, finalize=style.wrap, auto_reload=False)
+        super().__init__(loader=loader, undefined=undefined, finalize=self._print, auto_reload=False)
         self.filters["pairs"] = pairs
         self.file, self.style = file, style
         self.uses: set[str] = set()
@@ -46,6 +49,12 @@ class _Includes(Sandbox):
         self.is_dynamic = self.needs_clock = self.changes_values = False
         self._included: set[str] = set()
         self._locate = cache(file.tree.locate)
+
+    def _print(self, value: Any) -> Any:
+        # `{{ text.title }}` prints a method, whose address would make every request a new one.
+        if isinstance(value, BuiltinMethodType | GeneratorType):
+            value = ADDRESS.sub("", str(value))
+        return self.style.wrap(value) if self.style.wrap else value
 
     def join_path(self, template: str, parent: str) -> str:
         try:
@@ -65,7 +74,11 @@ class _Includes(Sandbox):
                 and isinstance(node.target, nodes.Tuple)
             ):
                 node.iter = nodes.Filter(node.iter, "pairs", [], [], None, None, environment=self)
-        self.uses |= meta.find_undeclared_variables(parsed)
+        try:
+            self.uses |= meta.find_undeclared_variables(parsed)
+        except jinja2.TemplateAssertionError as error:  # such as an unknown filter, which names no file
+            error.filename = path
+            raise
         for name in meta.find_referenced_templates(parsed):
             if name is None:
                 self.is_dynamic = True
@@ -84,14 +97,11 @@ class _Includes(Sandbox):
     def _study_file(self, path: str) -> None:
         if path not in self._included:
             self._included.add(path)
-            text = self.file.tree.text(path)
-            # Compiling names the file of an unknown filter, which the search for variables would not.
-            self.compile(self.style.mark(text), path, path)
-            self.study(text, path)
+            self.study(self.file.text(path), path)
 
     def _load(self, path: str) -> tuple[str, str, None]:
         self._study_file(path)
-        return self.style.mark(self.file.tree.text(path)), path, None
+        return self.style.mark(self.file.text(path)), path, None
 
 
 def compile_jinja(text: str, file: PromptFile, style: Style) -> Template:
@@ -114,6 +124,8 @@ def compile_jinja(text: str, file: PromptFile, style: Style) -> Template:
 
     try:
         template = clock.run(environment.build, text)
+    except BrokenPrompt:
+        raise
     except Exception as error:
         raise broken(error) from None
     unfilled = {name: each for name, each in strays.items() if name not in environment.uses}

@@ -27,7 +27,7 @@ ESCAPE = re.compile(r"\\.", re.DOTALL)
 
 
 def read_json(file: PromptFile) -> Prompt:
-    text = file.tree.text(file.path)
+    text = file.text()
     if file.key or _is_json(text) or not ("{%" in text or "{#" in text or _is_json(TAG.sub("0", text))):
         return read_data(file)
     style = Style(wrap=_set_apart, is_lenient=True, is_nunjucks=True)

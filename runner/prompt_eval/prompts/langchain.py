@@ -33,7 +33,7 @@ def langchain_prompt(written: Document, file: PromptFile) -> Prompt:
     if reference := written.value.get("template_path"):
         with as_broken():
             file = file._replace(path=file.tree.locate(str(reference), near=file.path), first_line=1)
-        text = file.tree.text(file.path)
+        text = file.text()
     if not isinstance(text, str):
         raise BrokenPrompt(place, "a LangChain prompt needs `template`, as text, or `template_path`.")
     # LangChain knows no role markers, so a line `SYSTEM:` stays text.

@@ -90,7 +90,9 @@ def items_of(written: Document) -> list[Document]:
 def _text(content: Any, place: Place) -> str:
     if isinstance(content, list):
         return "".join(_part(each, place) for each in content)
-    if content is None or isinstance(content, dict):
+    if content is None:
+        raise BrokenPrompt(place, "this message has no `content`. Give it some text, or remove it.")
+    if isinstance(content, dict):
         raise BrokenPrompt(place, "a message's `content` is text. If it starts with `{`, put it in quotes.")
     return as_text(content)
 

@@ -36,7 +36,7 @@ def read_prompty(file: PromptFile) -> Prompt:
     style = Style(lambda text: MARKER.sub(lambda found: found[1] + COLON, text), is_lenient=True)
     bare = with_prompty_settings(Prompt(lambda values: (), set()), settings, file)
     fill, uses, is_dynamic = compile_jinja(body, file._replace(syntax="jinja"), style)
-    threads, is_old = threads_in(settings), is_version_1(settings)
+    threads, is_old = threads_in(settings, file), is_version_1(settings)
     stand_ins = {name: f"{THREAD}{name}{THREAD}" for name in threads}
 
     def trim(text: str) -> str:

@@ -28,27 +28,23 @@ def is_version_1(settings: Document) -> bool:
     )
 
 
-def threads_in(settings: Document) -> list[str]:
+def threads_in(settings: Document, file: PromptFile) -> list[str]:
     """The inputs that hold earlier messages."""
-    inputs = (
-        _properties(child(settings, "inputs")) if not isinstance(child(settings, "inputs").value, str) else {}
-    )
+    inputs = _properties(_part(settings, file, "inputs", "inputSchema"))
     return [name for name, each in inputs.items() if _kind(each) == "thread"]
 
 
 def with_prompty_settings(prompt: Prompt, settings: Document, file: PromptFile) -> Prompt:
-    def part(parent: Document, *keys: str) -> Document:
-        value, place = child(parent, *keys)
-        with as_broken():
-            return Document(_with_files(Document(value, place), file), place)
-
     _refuse_other_kinds(settings)
-    model = part(settings, "model")
+    model = _part(settings, file, "model")
     if isinstance(model.value, dict):
         api = child(model, "apiType", "api")
         if api.value not in CHAT_APIS:
             raise unsupported(api.place, f"the API {quote(api.value)}", "Only chat prompts can be tested.")
-        connection, options = child(model, "configuration"), child(model, "options", "parameters")
+        connection, options = (
+            child(model, "configuration", "connection"),
+            child(model, "options", "parameters"),
+        )
         name = (
             child(model, "id")
             if "id" in model.value
@@ -61,11 +57,12 @@ def with_prompty_settings(prompt: Prompt, settings: Document, file: PromptFile) 
     else:
         prompt = with_model(prompt, model)
 
-    if not is_version_1(settings) and (outputs := part(settings, "outputs")).value:
+    if not is_version_1(settings) and (outputs := _part(settings, file, "outputs", "outputSchema")).value:
         prompt = replace(prompt, output=OutputFormat(_object(outputs, True), "structured_output", True))
-    defaults = _defaults(part(settings, "inputs")) | mapping(part(settings, "sample"))
-    defaults = {name: value for name, value in defaults.items() if not ENVIRONMENT.match(str(value))}
-    return _with_tools(replace(prompt, defaults=defaults), part(settings, "tools"))
+    defaults = _defaults(_part(settings, file, "inputs", "inputSchema"))
+    defaults |= mapping(_part(settings, file, "sample"))
+    defaults = {name: value for name, value in defaults.items() if not _is_from_environment(value)}
+    return _with_tools(replace(prompt, defaults=defaults), _part(settings, file, "tools"))
 
 
 def _refuse_other_kinds(settings: Document) -> None:
@@ -78,15 +75,23 @@ def _refuse_other_kinds(settings: Document) -> None:
         raise unsupported(language.place, f"the template format {quote(language.value)}", "Use `jinja2`.")
 
 
+def _part(settings: Document, file: PromptFile, *keys: str) -> Document:
+    """A setting, with each `${file:...}` in it read."""
+    written = child(settings, *keys)
+    with as_broken():
+        return Document(_with_files(written, file), written.place)
+
+
 def _with_files(written: Document, file: PromptFile) -> Any:
     value, place = written
-    if isinstance(value, dict):  # where calls go is never read
-        kept = (key for key in value if key != "connection")
-        return {key: _with_files(Document(value[key], place.at(key)), file) for key in kept}
+    if isinstance(value, dict):
+        return {key: _with_files(Document(each, place.at(key)), file) for key, each in value.items()}
     if isinstance(value, list):
         return [_with_files(Document(each, place.at(index)), file) for index, each in enumerate(value)]
     found = FILE_REFERENCE.fullmatch(value.strip()) if isinstance(value, str) else None
-    return load_reference(found[1].strip(), file.tree, place) if found else value
+    if not found or "connection" in place.keys:  # such a file holds a key, and is not in the repository
+        return value
+    return load_reference(found[1].strip(), file.tree, place)
 
 
 def _properties(written: Document) -> dict[str, Document]:
@@ -107,6 +112,10 @@ def _properties(written: Document) -> dict[str, Document]:
         )
         for name, each in mapping(Document(value, place)).items()
     }
+
+
+def _is_from_environment(value: Any) -> bool:
+    return isinstance(value, str) and bool(ENVIRONMENT.match(value))
 
 
 def _kind(written: Document) -> str:

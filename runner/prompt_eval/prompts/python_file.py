@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 from prompt_eval.conversation import Message
@@ -43,7 +44,7 @@ def read_python(file: PromptFile) -> Prompt:
 
 def read_names(file: PromptFile) -> tuple[Names, Place]:
     """What the top level of the file defines."""
-    text, evaluator = file.tree.text(file.path), Evaluator({})
+    text, evaluator = file.text(), Evaluator({})
     lines: dict[str | int, int] = {}
 
     def read() -> None:
@@ -51,8 +52,8 @@ def read_names(file: PromptFile) -> tuple[Names, Place]:
             module = ast.parse(text)
         for statement in module.body:
             evaluator.run(statement)
-            if len(evaluator.names) > len(lines):
-                lines.update(dict.fromkeys(evaluator.names.keys() - lines.keys(), statement.lineno))
+            added = islice(reversed(evaluator.names), len(evaluator.names) - len(lines))
+            lines.update(dict.fromkeys(added, statement.lineno))
 
     def line_of(keys: Keys) -> int | None:
         return lines.get(keys[0]) if keys else None
@@ -121,7 +122,7 @@ def _explained(file: PromptFile) -> Iterator[None]:
     try:
         yield
     except Computed as unknown:
-        code = ast.get_source_segment(file.tree.text(file.path), unknown.node) or ""
+        code = ast.get_source_segment(file.text(), unknown.node) or ""
         raise unsupported(
             f"{file.path}:{unknown.node.lineno}", quote(code.partition("\n")[0], 60), READABLE
         ) from None

@@ -3,18 +3,22 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
+from prompt_eval.documents.place import Place
 from prompt_eval.documents.read import Document
-from prompt_eval.errors import BadInput
+from prompt_eval.errors import BadInput, BrokenPrompt
 from prompt_eval.phrases import quote
 from prompt_eval.prompts.faults import child, mapping
 from prompt_eval.prompts.tools import parse_output, parse_tools
 from prompt_eval.prompts.types import Prompt
+from prompt_eval.values import is_number
 
 FAMILIES = {"openai": re.compile(r"gpt-|chatgpt-|o\d|ft:"), "anthropic": re.compile(r"claude-")}
 # These serve another maker's models under the maker's names.
 RESELLERS = {"", "azure", "azure_openai", "azure-openai", "azureopenai", "foundry"}
 ENVIRONMENT = re.compile(r"\$\{env:", re.IGNORECASE)
+DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,20}(?:\.[0-9]*)?|\.[0-9]+)")
 SYNONYMS = {
     "max_output_tokens": "max_tokens",
     "max_completion_tokens": "max_tokens",
@@ -22,10 +26,8 @@ SYNONYMS = {
     "reasoning_effort": "effort",
     "allow_multiple_tool_calls": "parallel_tool_calls",
 }
-USUAL_PARAMS = {
-    *SYNONYMS.values(),
-    *("temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty", "tool_choice"),
-}
+NUMBERS = {"max_tokens", "temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty"}
+USUAL_PARAMS = {*SYNONYMS.values(), *NUMBERS, "tool_choice"}
 PARAM_TABLES = ("modelParameters", "model_parameters", "params", "parameters", "options", "config")
 
 
@@ -70,7 +72,7 @@ def with_params(prompt: Prompt, written: Document, only: Collection[str] | None 
             fault = f"{quote(key)} comes from the environment, which a prompt file may not read."
             prompt = leaving(prompt, f"params.{name}", BadInput(place, f"{fault} Set it under `params`."))
         elif value != []:
-            prompt = replace(prompt, params={**prompt.params, name: value})
+            prompt = replace(prompt, params={**prompt.params, name: _number(name, value, place)})
     return prompt
 
 
@@ -85,6 +87,14 @@ def with_table_settings(prompt: Prompt, table: Document) -> Prompt:
         if isinstance(table.value.get(key), dict):
             prompt = with_params(prompt, child(table, key), USUAL_PARAMS)
     return prompt
+
+
+def _number(name: str, value: Any, place: Place) -> Any:
+    if name not in NUMBERS or is_number(value):
+        return value
+    if not isinstance(value, str) or not DECIMAL.fullmatch(value.strip()):
+        raise BrokenPrompt(place, f"`{name}` is {quote(value)}. Write a number, such as `1` or `0.5`.")
+    return float(value) if "." in value else int(value)
 
 
 def leaving(prompt: Prompt, config_key: str, problem: BadInput) -> Prompt:

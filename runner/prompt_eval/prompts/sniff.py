@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from prompt_eval.errors import Problem
+from prompt_eval.errors import BrokenPrompt, Problem
 from prompt_eval.prompts.data import SYSTEM_KEYS, USER_KEYS, candidates, document_of, read_data
 from prompt_eval.prompts.github_models import is_github_prompt
 from prompt_eval.prompts.json_template import read_json
@@ -23,7 +23,7 @@ OWN_ENDINGS = (".prompt.yml", ".prompt.yaml", ".prompty", ".prompt")
 TEXT_ENDINGS = (".txt", ".md", ".mdx", ".markdown", ".j2", ".jinja", ".jinja2", ".tmpl", ".tpl")
 # A partial, a repository's own papers, tests, and promptfoo's config.
 OTHER_FILES = re.compile(
-    r"_(?!_)|readme|changelog|contributing|licen[cs]e|requirements|test_|promptfooconfig|prompt-eval\."
+    r"_(?!.*\.py$)|readme|changelog|contributing|licen[cs]e|requirements|test_|promptfooconfig|prompt-eval\."
 )
 PROMPT_NAME = re.compile(r"prompt|system|instruction", re.IGNORECASE)
 SPEAKS_TO_A_MODEL = re.compile(
@@ -49,14 +49,15 @@ def sniff(tree: Tree, path: str) -> list[Found]:
     holds_data = reader_of(path) in (read_data, read_json, read_python) and not name.endswith(".jsonl")
     with suppress(Problem, RecursionError):
         if (holds_data or name.endswith(TEXT_ENDINGS)) and len(tree.read(path)) <= LARGEST_FILE:
-            return list(_in_data(tree, path) if holds_data else _in_text(tree.text(path), path))
+            return list(_in_data(tree, path) if holds_data else _in_text(tree, path))
     return []
 
 
-def _in_text(text: str, path: str) -> Iterator[Found]:
+def _in_text(tree: Tree, path: str) -> Iterator[Found]:
+    text = tree.text(path)
     is_named = "prompt" in path.lower() or posixpath.basename(path).lower().startswith("system.")
     if text.strip() and (is_named or OPENING.match(text) or SPEAKS_TO_A_MODEL.match(text)):
-        yield Found(path, guess_syntax(text))
+        yield _loadable(tree, path, guess_syntax(text))
 
 
 def _in_data(tree: Tree, path: str) -> Iterator[Found]:
@@ -77,12 +78,20 @@ def _in_data(tree: Tree, path: str) -> Iterator[Found]:
         reference = f"{path}#{key}" if key else path
         with suppress(Problem, Computed):
             if isinstance(value, dict) and (is_github_prompt(value) or is_langchain_prompt(value)):
-                load_prompt([reference], tree, None)
-                yield Found(reference, None)
+                yield _loadable(tree, reference, None)
             elif _looks_like_a_prompt(value, key, path):
-                syntax = guess_syntax("\n".join(texts_in(value)))
-                load_prompt([reference], tree, syntax)
-                yield Found(reference, syntax)
+                yield _loadable(tree, reference, guess_syntax("\n".join(texts_in(value))))
+
+
+def _loadable(tree: Tree, reference: str, guess: Syntax | None) -> Found:
+    """Braces that `str.format` would reject are text. Any other fault is for `check` to name."""
+    try:
+        load_prompt([reference], tree, guess)
+    except BrokenPrompt:
+        if "#" in reference:  # a value under a key was only a guess to begin with
+            load_prompt([reference], tree, None)
+        return Found(reference, None)
+    return Found(reference, guess)
 
 
 def _looks_like_a_prompt(value: Any, key: str, path: str) -> bool:

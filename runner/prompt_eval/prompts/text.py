@@ -28,11 +28,11 @@ OPENS_WITH_SETTINGS = re.compile(
 
 
 def read_text(file: PromptFile) -> Prompt:
-    return text_prompt(file.tree.text(file.path), file)
+    return text_prompt(file.text(), file)
 
 
 def read_markdown(file: PromptFile) -> Prompt:
-    if not OPENS_WITH_SETTINGS.match(file.tree.text(file.path)):
+    if not OPENS_WITH_SETTINGS.match(file.text()):
         return read_text(file)
     settings, body, file = split_front_matter(file)
     return with_table_settings(text_prompt(body.lstrip("\n"), file), settings)
@@ -51,7 +51,7 @@ def _borrowed_opening(text: str, file: PromptFile) -> str:
     """The file that supplies the first line, if the text starts by extending or including one."""
     if found := BORROWED_OPENING.match(text):
         with suppress(BadInput):  # rendering says what is wrong with it
-            return file.tree.text(file.tree.locate(found[1], near=file.path))
+            return file.text(file.tree.locate(found[1], near=file.path))
     return ""
 
 

@@ -23,10 +23,14 @@ class PromptFile(NamedTuple):
     syntax: Syntax | None = None  # None unless the config sets it
     first_line: int = 1  # where the template starts in the file
 
+    def text(self, path: str = "") -> str:
+        """Its text, or that of a file it includes, with every kind of line end as Python reads it."""
+        return self.tree.text(path or self.path).replace("\r", "\n")
+
     def place(self, template: str, line: int) -> str:
         """Where a line of the template stands in the file. Quoting may have moved it, so its text decides."""
         wanted = "".join(template.split("\n")[line - 1 : line]).strip()[:MATCHED_CHARACTERS]
-        lines = self.tree.text(self.path).split("\n")
+        lines = self.text().split("\n")
         likeliest = self.first_line + line - 1
         for start in (likeliest, self.first_line):
             for number, text in enumerate(lines[start - 1 :], start):
