@@ -150,6 +150,11 @@ def test_expected_cells():
     ]
 
 
+def test_a_column_fills_its_variable_in_any_letter_case():
+    [case] = load({"t.csv": "Topic,Input,__expected\nrain,Why?,contains: {{Topic}}\n"}, uses=("topic",))
+    assert (case.values["topic"], case.values["input"], labels(case)) == ("rain", "Why?", ["contains `rain`"])
+
+
 UNSUPPORTED = """\
 defaultTest:
   options:

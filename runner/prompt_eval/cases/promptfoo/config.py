@@ -1,6 +1,6 @@
 """Finds the tests of a promptfoo file, with their defaults and scenarios."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from math import prod
 from typing import Any
 
@@ -12,6 +12,7 @@ from prompt_eval.cases.promptfoo.one_test import Test, read_test
 from prompt_eval.cases.promptfoo.unsupported import Unsupported, skip_or_report
 from prompt_eval.checks.arguments import listed
 from prompt_eval.documents.read import Document, is_table
+from prompt_eval.documents.tables import column_key
 from prompt_eval.errors import BadInput, Problem
 
 # These change the tests, or make them, by running code.
@@ -85,7 +86,7 @@ class _Walk:
             if depth > limits.NESTING:
                 raise Runaway(place, "these tests include themselves. Break the cycle.")
             if is_table(place.path):
-                yield from _tests_of_table(document)
+                yield from _tests_of_table(document, self._reading.prompt_uses)
             elif isinstance(written, list):
                 for index, each in enumerate(written):
                     yield from self._mappings(Document(each, place.at(index)), depth + 1)
@@ -110,10 +111,15 @@ def _reference(written: Any) -> str | None:
     return path if isinstance(path, str) else None
 
 
-def _tests_of_table(document: Document) -> Iterator[Document]:
+def _tests_of_table(document: Document, prompt_uses: Set[str]) -> Iterator[Document]:
+    names = document.value[0] if document.value else ()
     try:
-        for name in document.value[0] if document.value else ():
+        for name in names:
             check_column(name)
     except ValueError as error:
         raise BadInput(document.place, str(error)) from None
-    return (Document(as_test(row), place) for row, place in listed_rows(document))
+    # `Topic` fills the prompt's `topic`, and keeps its own name for the assertions.
+    wanted = {*prompt_uses, "input"}
+    aliases = {key: name for name in names if (key := column_key(name)) in wanted and key not in names}
+    for row, place in listed_rows(document):
+        yield Document(as_test(row | {key: row[name] for key, name in aliases.items()}), place)
