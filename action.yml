@@ -41,6 +41,8 @@ inputs:
     description: "`K/N`: only make part K of N of the calls, and save the replies in `shard-dir`."
   shard-dir:
     description: Where a shard saves its replies. Without `shard`, the job merges them and decides.
+  drift-baseline:
+    description: On `schedule` or `workflow_dispatch`, compare the model with this recording of `prompt-eval drift`.
   pull-request:
     description: In a manually started run, the number of the pull request to evaluate.
   commit:

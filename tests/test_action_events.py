@@ -73,3 +73,18 @@ def test_shards_end_in_one_verdict_and_a_missing_one_is_red(
     shutil.copytree(repo.scratch / "shards", repo.path / "shards")
     repo.commit()
     assert "Remove them from git" in workflow.pull_request().run({"shard-dir": "shards"}).report["error"]
+
+
+def test_a_timed_run_finds_drift(repo: Repo, provider: FakeProvider, workflow: Workflow) -> None:
+    open_shop(repo, provider)
+    repo.switch("main")
+    repo.cli("drift", "--rebaseline")
+    repo.commit()
+    inputs = {"drift-baseline": "prompt-eval-baseline.json"}
+    assert workflow.schedule().run(inputs).verdict == "pass"
+
+    provider.answer = lambda call: "{}" if call.last == "item 2" else shop.model(call)
+    drifted = workflow.schedule().run(inputs)
+    assert (drifted.code, ids(drifted.suite["regressions"])) == (1, ["c2"])
+    assert "| Recorded | Today |" in drifted.summary
+    assert workflow.push().run(inputs).verdict == "error"

@@ -36,7 +36,7 @@ jobs:
           persist-credentials: false
 
       # Give it the same `name`, `config`, `suite`, `model` and `judge` as in the main workflow.
-      - uses: OWNER/prompt-eval@v1
+      - uses: org/prompt-eval-action@v1
         with:
           pull-request: ${{ inputs.pull-request }}
           commit: ${{ inputs.commit }}

@@ -39,7 +39,7 @@ jobs:
           key: prompt-eval-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: prompt-eval-
 
-      - uses: OWNER/prompt-eval@v1
+      - uses: org/prompt-eval-action@v1
         with:
           all: ${{ github.event_name == 'push' }}
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
@@ -86,7 +86,7 @@ jobs:
 
       # It needs the keys too: cases that flipped are sampled again here.
       - id: eval
-        uses: OWNER/prompt-eval@v1
+        uses: org/prompt-eval-action@v1
         with:
           all: ${{ github.event_name == 'push' }}
           shard-dir: ${{ runner.temp }}/prompt-eval-shards

@@ -38,7 +38,7 @@ jobs:
           restore-keys: prompt-eval-
 
       - id: eval
-        uses: OWNER/prompt-eval@v1
+        uses: org/prompt-eval-action@v1
         with:
           all: ${{ github.event_name == 'push' }}
         env:

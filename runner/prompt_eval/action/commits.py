@@ -56,7 +56,7 @@ def _borrow_from_checkout(job: Job, scratch: Git) -> str:
             shutil.copyfile(job.workspace / shallow, scratch.root / "shallow")
     # The token is of no use over SSH.
     origins = (line.removeprefix("remote.origin.url=") for line in settings)
-    return next((url for url in origins if url.startswith(("https://", "http://", "file://"))), remote)
+    return next((url for url in origins if url.startswith(("https://", "http://", "file://", "/"))), remote)
 
 
 def _obtain(job: Job, git: Git, remote: str, wanted: str) -> str:

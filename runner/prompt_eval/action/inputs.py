@@ -32,6 +32,7 @@ class Inputs:
     cache_dir: Path | None
     shard: tuple[int, int] | None
     shard_dir: Path | None
+    drift_baseline: Path | None
     files: dict[str, Path]
 
 
@@ -52,6 +53,7 @@ def read_inputs(job: Job) -> Inputs:
         cache_dir=path("cache-dir"),
         shard=parse_shard(job.input("shard")) if job.input("shard") else None,
         shard_dir=path("shard-dir"),
+        drift_baseline=path("drift-baseline"),
         files=files | {"json": job.workspace / report_path(job)},
     )
 

@@ -4,6 +4,7 @@ import posixpath
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from prompt_eval.action.base_inputs import MEASURED_WITH, BaseInputs, base_inputs, unmeasured_changes
 from prompt_eval.action.commits import Commits, commits_of
@@ -46,11 +47,22 @@ def measure(
             progress=progress,
             reproduce=_reproduce(event, inputs, commits),
         )
+        if inputs.drift_baseline:
+            return _drift(event, scope, inputs.drift_baseline, options)
         report = evaluate(scope, options, acceptance)
     # A `review` asks whether to merge. After the merge it has had its answer.
     exit_code = 0 if event.is_merged and report.verdict == "review" else report.exit_code
     sides = report.sides if event.pull else ("Before", "This commit")
     return replace(report, exit_code=exit_code, sides=sides, notes=[*report.notes, *notes])
+
+
+def _drift(event: Event, scope: Scope, baseline: Path, options: Options) -> Report:
+    from prompt_eval.drift.run import measure_drift
+
+    # A pull request could bring a recording of its own.
+    if event.has_baseline:
+        raise BadInput("input `drift-baseline`", "give it only on `schedule` and `workflow_dispatch`.")
+    return measure_drift(scope, baseline, replace(options, reproduce="prompt-eval drift"))
 
 
 def _scope(job: Job, event: Event, inputs: Inputs, commits: Commits) -> tuple[Scope, list[str]]:

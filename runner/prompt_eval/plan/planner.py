@@ -147,6 +147,11 @@ class _Planner:
             # A prompt inside a source file is not touched by every edit of that file.
             if self.scope.run_all or not ("#" in matchup.new.label and _changes_nothing(plan, matchup)):
                 yield plan
+            if matchup.stops_using_input:
+                self.notes.append(
+                    f"{quote(matchup.new.label)} no longer uses `input`, so it goes as the user's message. "
+                    "Make sure that the application does the same."
+                )
         for side in filter(None, (matchup.old, matchup.new)):
             self.covered.update(side.prompt_files.files, side.golden_files.files)
 

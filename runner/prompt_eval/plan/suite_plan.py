@@ -34,7 +34,9 @@ class Matchup:
     referee: Referee
     is_new: bool = False  # the base may have the prompt, but it has no suite for it
     is_dropped: bool = False  # the pull request has the prompt, but it has no suite for it
+    # Found while planning.
     has_same_cases: bool = False
+    stops_using_input: bool = False
     _base_functions: set[tuple[str, str]] = field(default_factory=set)
 
     def is_touched(self) -> bool:
@@ -58,6 +60,7 @@ class Matchup:
             assert baseline is not None
             return self._assemble(baseline, replace(baseline, version=self.new.version), Joined(), str(broke))
         self._report_edits(joined)
+        self.stops_using_input = bool(baseline and "input" in baseline.prompt.uses - candidate.prompt.uses)
         return self._assemble(baseline, candidate, joined)
 
     def _settings_differ(self, old: Loaded) -> bool:
