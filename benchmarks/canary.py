@@ -11,7 +11,7 @@ from math import exp, log
 from statistics import NormalDist, median
 from typing import NamedTuple
 
-from prompt_eval.canary.advice import Margins, Tally, advise, compare
+from prompt_eval.tasks.canary.advice import Margins, Tally, advise, compare
 
 RATES = {
     "errors": 0.005,

@@ -10,12 +10,12 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prompt_eval.additions.add import Request, add_cases
-from prompt_eval.additions.entries import COMMAND_LINE
-from prompt_eval.additions.redaction import Redactor
 from prompt_eval.documents.read import Document
 from prompt_eval.errors import Problem
 from prompt_eval.suites.project import Side
+from prompt_eval.tasks.additions.add import Request, add_cases
+from prompt_eval.tasks.additions.entries import COMMAND_LINE
+from prompt_eval.tasks.additions.redaction import Redactor
 from prompt_eval.trees.working import WorkingTree
 from tests.support import shop
 from tests.support.golden_sets import config, load, saved, workbook

@@ -57,7 +57,7 @@ def measure(
 
 
 def _drift(event: Event, scope: Scope, baseline: Path, options: Options) -> Report:
-    from prompt_eval.drift.run import measure_drift
+    from prompt_eval.tasks.drift.run import measure_drift
 
     # A pull request could bring a recording of its own.
     if event.has_baseline:

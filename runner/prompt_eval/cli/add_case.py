@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
-from prompt_eval.additions.add import Request, add_cases
-from prompt_eval.additions.entries import new_rows
-from prompt_eval.additions.into_yaml import as_yaml
-from prompt_eval.additions.logs import cases_of_log
-from prompt_eval.additions.redaction import PATTERNS, Redactor
 from prompt_eval.cases import cells
 from prompt_eval.cli.flags import FILE, Flags, config_flag, inside, with_flags
 from prompt_eval.documents.read import read_jsonl
 from prompt_eval.phrases import count, quote
 from prompt_eval.reports.escaping import printable
+from prompt_eval.tasks.additions.add import Request, add_cases
+from prompt_eval.tasks.additions.entries import new_rows
+from prompt_eval.tasks.additions.into_yaml import as_yaml
+from prompt_eval.tasks.additions.logs import cases_of_log
+from prompt_eval.tasks.additions.redaction import PATTERNS, Redactor
 from prompt_eval.trees.git import project_root
 from prompt_eval.trees.working import WorkingTree
 

@@ -52,9 +52,9 @@ def command(
     size: int,
 ) -> None:
     """Measure the judge's agreement with people's LABELS (default: `judge.labels`)."""
-    from prompt_eval.calibration.export import export
-    from prompt_eval.calibration.render import as_json, as_lines
-    from prompt_eval.calibration.study import Wanted, study
+    from prompt_eval.tasks.labelling.export import export
+    from prompt_eval.tasks.labelling.render import as_json, as_lines
+    from prompt_eval.tasks.labelling.study import Wanted, study
 
     if (labels or rubric or columns or json_file) if sample_file else report:
         raise click.UsageError("Either read LABELS, or write a sample with --export, --report and --size.")

@@ -10,17 +10,17 @@ from typing import Any, BinaryIO
 import click
 from pydantic_core import to_json
 
-from prompt_eval.canary.advice import Margins
-from prompt_eval.canary.live_checks import live_checks
-from prompt_eval.canary.logs import FIELDS, LINE_BYTES, LogReader
-from prompt_eval.canary.text import describe
-from prompt_eval.canary.watch import Watch
 from prompt_eval.cli.flags import FILE, Flags, config_flag, with_flags
 from prompt_eval.errors import BadInput, Problem
 from prompt_eval.phrases import some, unknown, well_formed
 from prompt_eval.reports.escaping import printable
 from prompt_eval.suites.policy import LARGEST_RISE
 from prompt_eval.suites.project import Suite, load_project, select_suites
+from prompt_eval.tasks.canary.advice import Margins
+from prompt_eval.tasks.canary.live_checks import live_checks
+from prompt_eval.tasks.canary.logs import FIELDS, LINE_BYTES, LogReader
+from prompt_eval.tasks.canary.text import describe
+from prompt_eval.tasks.canary.watch import Watch
 from prompt_eval.trees.git import project_root
 from prompt_eval.trees.working import WorkingTree
 from prompt_eval.values import share

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from prompt_eval.cli.flags import FILE, Flags, measuring, suite_flag
-from prompt_eval.drift.run import DEFAULT_FILE, DEFAULT_SAMPLES, measure_drift, record_baseline
 from prompt_eval.plan.types import Scope
 from prompt_eval.results import Report
+from prompt_eval.tasks.drift.run import DEFAULT_FILE, DEFAULT_SAMPLES, measure_drift, record_baseline
 from prompt_eval.trees.git import project_root
 from prompt_eval.trees.working import WorkingTree
 

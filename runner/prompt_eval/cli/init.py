@@ -8,9 +8,9 @@ import click
 
 from prompt_eval.cli.flags import Flags, inside, with_flags
 from prompt_eval.errors import MissingFile
-from prompt_eval.onboarding.setup import set_up
 from prompt_eval.reports.escaping import printable
 from prompt_eval.suites.versions import file_of
+from prompt_eval.tasks.onboarding.setup import set_up
 from prompt_eval.trees.git import project_root
 from prompt_eval.trees.working import WorkingTree
 

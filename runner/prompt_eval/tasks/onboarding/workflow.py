@@ -8,10 +8,10 @@ from contextlib import suppress
 from prompt_eval.bundled import EXAMPLES
 from prompt_eval.conversation import Model
 from prompt_eval.errors import Problem
-from prompt_eval.onboarding.schema import REPOSITORY
 from prompt_eval.sampling.routes import DEFAULTS
 from prompt_eval.suites.contract import highest_version, load_contract
 from prompt_eval.suites.project import Project
+from prompt_eval.tasks.onboarding.schema import REPOSITORY
 from prompt_eval.trees.git import Git, GitFailed
 from prompt_eval.trees.tree import Tree
 

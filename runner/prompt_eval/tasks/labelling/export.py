@@ -10,7 +10,6 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
-from prompt_eval.calibration.sample import Row, pick_sample
 from prompt_eval.documents.delimited import guarded
 from prompt_eval.errors import BadInput
 from prompt_eval.options import Options
@@ -19,6 +18,7 @@ from prompt_eval.plan.types import Scope, SuitePlan
 from prompt_eval.reports.files import write_file
 from prompt_eval.results import Usage
 from prompt_eval.running import run_plan
+from prompt_eval.tasks.labelling.sample import Row, pick_sample
 
 
 def export(scope: Scope, options: Options, report_path: Path | None, size: int, path: Path) -> int:

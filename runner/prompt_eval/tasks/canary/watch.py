@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from prompt_eval.canary.advice import EXIT_CODES, Advice, Margins, Measure, Tally, advise, compare
-from prompt_eval.canary.live_checks import PARSE_FAILURES, LiveChecks
-from prompt_eval.canary.logs import FIELDS, Entry
-from prompt_eval.canary.replies import is_set, logged_answer
 from prompt_eval.errors import Problem
 from prompt_eval.phrases import count, quote, some
+from prompt_eval.tasks.canary.advice import EXIT_CODES, Advice, Margins, Measure, Tally, advise, compare
+from prompt_eval.tasks.canary.live_checks import PARSE_FAILURES, LiveChecks
+from prompt_eval.tasks.canary.logs import FIELDS, Entry
+from prompt_eval.tasks.canary.replies import is_set, logged_answer
 from prompt_eval.values import as_text, key_of
 
 REMEMBERED_VERSIONS = 100

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from prompt_eval.canary import bounds
-from prompt_eval.canary.bounds import Bounded
+from prompt_eval.tasks.canary import bounds
+from prompt_eval.tasks.canary.bounds import Bounded
 
 Advice = Literal["promote", "roll_back", "wait"]
 State = Literal["within_margin", "worse", "undecided"]

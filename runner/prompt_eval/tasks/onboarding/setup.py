@@ -7,14 +7,14 @@ from textwrap import indent
 
 from prompt_eval.conversation import Model
 from prompt_eval.errors import BadInput, Problem
-from prompt_eval.onboarding import workflow
-from prompt_eval.onboarding.faults import summarise
-from prompt_eval.onboarding.inspection import inspect
-from prompt_eval.onboarding.proposal import Proposal, propose
-from prompt_eval.onboarding.survey import survey
 from prompt_eval.phrases import some
 from prompt_eval.sampling.routes import DEFAULTS
 from prompt_eval.suites.project import Project, Side, load_project
+from prompt_eval.tasks.onboarding import workflow
+from prompt_eval.tasks.onboarding.faults import summarise
+from prompt_eval.tasks.onboarding.inspection import inspect
+from prompt_eval.tasks.onboarding.proposal import Proposal, propose
+from prompt_eval.tasks.onboarding.survey import survey
 from prompt_eval.trees.git import Git
 from prompt_eval.trees.working import WorkingTree
 

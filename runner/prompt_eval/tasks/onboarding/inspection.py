@@ -8,7 +8,6 @@ from pydantic import ValidationError
 
 from prompt_eval.documents.read import Document
 from prompt_eval.errors import Problem, ProblemList
-from prompt_eval.onboarding.diagnosis import check_plan, diagnose
 from prompt_eval.plan.loaded import Loaded
 from prompt_eval.plan.rules import Referee
 from prompt_eval.plan.suite_plan import Matchup
@@ -16,6 +15,7 @@ from prompt_eval.plan.types import Rules, SuitePlan
 from prompt_eval.suites.config import Budget, Config
 from prompt_eval.suites.contract import highest_version
 from prompt_eval.suites.project import Project, Side, Suite, build_project, read_config, select_suites
+from prompt_eval.tasks.onboarding.diagnosis import check_plan, diagnose
 
 
 class Sound(NamedTuple):

@@ -5,11 +5,11 @@ from datetime import date
 
 from prompt_eval.comparison.model_advice import advice_on
 from prompt_eval.errors import Problem
-from prompt_eval.onboarding.estimate import ASSUMPTIONS, Estimate, estimate_judge, estimate_model
-from prompt_eval.onboarding.inspection import Inspection, Sound
 from prompt_eval.phrases import count, quote, some
 from prompt_eval.plan.types import SuitePlan, Trial
 from prompt_eval.suites.config import Budget
+from prompt_eval.tasks.onboarding.estimate import ASSUMPTIONS, Estimate, estimate_judge, estimate_model
+from prompt_eval.tasks.onboarding.inspection import Inspection, Sound
 
 
 def describe(inspection: Inspection, today: date) -> Iterator[str]:

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from prompt_eval.errors import Problem
-from prompt_eval.onboarding.drafts import Draft, draft
 from prompt_eval.prompts.load import reader_of
 from prompt_eval.prompts.sniff import OTHER_FILES, PROMPT_NAME, SPEAKS_TO_A_MODEL, TEXT_ENDINGS, Found, sniff
 from prompt_eval.prompts.syntaxes import guess_syntax
 from prompt_eval.prompts.text import OPENING, read_markdown, read_text
 from prompt_eval.prompts.types import Syntax
 from prompt_eval.suites.versions import NOT_PROMPTS, VERSION, file_of, versions
+from prompt_eval.tasks.onboarding.drafts import Draft, draft
 from prompt_eval.trees.tree import Tree
 
 VERSION_MARK = re.compile(rf"(?<![A-Za-z0-9])v{VERSION.pattern}")

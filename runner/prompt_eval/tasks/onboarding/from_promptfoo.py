@@ -10,8 +10,8 @@ from prompt_eval.checks.arguments import listed
 from prompt_eval.documents.read import Document
 from prompt_eval.documents.references import PREFIX
 from prompt_eval.errors import Problem
-from prompt_eval.onboarding.drafts import Draft, draft
 from prompt_eval.phrases import quote, some
+from prompt_eval.tasks.onboarding.drafts import Draft, draft
 from prompt_eval.trees.tree import Tree
 
 PROVIDER = re.compile(r"(openai|anthropic):(?:(?:chat|responses|messages):)?((?:ft:\S+|[^\s:]+))")

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from prompt_eval.comparison.samples import SuiteSampler
-from prompt_eval.drift.recording import RECORD_AGAIN, RecordedSuite, key_of_trial
 from prompt_eval.errors import Problem
 from prompt_eval.plan.types import SuitePlan, Trial
 from prompt_eval.results import Sample
 from prompt_eval.sampling.sampler import Sampler
+from prompt_eval.tasks.drift.recording import RECORD_AGAIN, RecordedSuite, key_of_trial
 
 # The recording has no answers to set side by side, and another day's latency or prices prove nothing.
 NOT_RECORDED = {"pairwise", "latency", "cost"}

@@ -7,11 +7,11 @@ from pydantic_core import to_json
 
 from prompt_eval.calibration.agreement import Agreement
 from prompt_eval.calibration.judging import Disagreement
-from prompt_eval.calibration.study import Study
 from prompt_eval.phrases import count, percent, quote
 from prompt_eval.reports.escaping import printable
 from prompt_eval.reports.wording import spending
 from prompt_eval.results import FORMAT_VERSION
+from prompt_eval.tasks.labelling.study import Study
 
 SHOWN_DISAGREEMENTS = 10
 

@@ -13,7 +13,7 @@ from prompt_eval.cases.shorthands import SHORTHANDS
 from prompt_eval.documents.read import Document, is_table
 from prompt_eval.documents.tables import column_key
 from prompt_eval.errors import Problem
-from prompt_eval.onboarding.drafts import Draft, telling_words
+from prompt_eval.tasks.onboarding.drafts import Draft, telling_words
 
 SAMPLED_ROWS = 50
 SIGNS_OF_CHECKS = {*SHORTHANDS, *CHECK_KEYS, *OTHER_NAMES, "checks", "assert", "ideal"}

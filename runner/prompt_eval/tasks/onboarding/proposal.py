@@ -6,11 +6,11 @@ from itertools import count
 from typing import Any
 
 from prompt_eval.errors import ProblemList
-from prompt_eval.onboarding.config_text import config_text, starter_text
-from prompt_eval.onboarding.drafts import Draft
 from prompt_eval.phrases import some
 from prompt_eval.suites.golden import sound_cases
 from prompt_eval.suites.project import CONFIG_NAMES, Side, load_project
+from prompt_eval.tasks.onboarding.config_text import config_text, starter_text
+from prompt_eval.tasks.onboarding.drafts import Draft
 
 # A model and a judge for each provider, in the order of preference.
 USUAL = {

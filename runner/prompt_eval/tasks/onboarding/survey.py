@@ -9,19 +9,19 @@ from dataclasses import dataclass, field
 from prompt_eval.cases.rows import read_rows
 from prompt_eval.documents.read import READERS, Document, extension, is_table, read_document
 from prompt_eval.errors import Problem
-from prompt_eval.onboarding.drafts import Draft, telling_words
-from prompt_eval.onboarding.find_cases import Golden, as_golden, pair
-from prompt_eval.onboarding.find_prompts import (
+from prompt_eval.phrases import some
+from prompt_eval.suites.versions import file_of
+from prompt_eval.tasks.onboarding.drafts import Draft, telling_words
+from prompt_eval.tasks.onboarding.find_cases import Golden, as_golden, pair
+from prompt_eval.tasks.onboarding.find_prompts import (
     is_doubtful,
     join_prompts,
     named_prompts,
     possible_prompts,
     prompts_in,
 )
-from prompt_eval.onboarding.from_promptfoo import is_promptfoo_config, promptfoo_drafts
-from prompt_eval.onboarding.listing import own_files
-from prompt_eval.phrases import some
-from prompt_eval.suites.versions import file_of
+from prompt_eval.tasks.onboarding.from_promptfoo import is_promptfoo_config, promptfoo_drafts
+from prompt_eval.tasks.onboarding.listing import own_files
 from prompt_eval.trees.recording import RecordingTree
 from prompt_eval.trees.working import WorkingTree
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from prompt_eval.additions.redaction import Redactor
 from prompt_eval.documents.place import Place
 from prompt_eval.documents.read import Document
 from prompt_eval.errors import BadInput
+from prompt_eval.tasks.additions.redaction import Redactor
 
 COMMAND_LINE = Place("the new case")
 # These are the team's own words about a case, and not the user's data.

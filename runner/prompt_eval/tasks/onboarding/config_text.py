@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
-from prompt_eval.onboarding.schema import URL
+from prompt_eval.tasks.onboarding.schema import URL
 from prompt_eval.values import as_text
 
 PLAIN = re.compile(r"(?!(?i:true|false|null|yes|no|on|off)$)[A-Za-z_][\w./*#:-]*(?<!:)")

@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from prompt_eval.additions.into_json import Rows, ended, line_end
 from prompt_eval.cases.dialect import LIST_KEYS
 from prompt_eval.documents.yaml_values import plain_scalar
+from prompt_eval.tasks.additions.into_json import Rows, ended, line_end
 from prompt_eval.values import TypedFloat
 
 LINE = re.compile(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029]|\Z)")

@@ -7,18 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from prompt_eval.additions.draft import Draft, replacing
-from prompt_eval.additions.into_json import Rows, into_json, into_jsonl
-from prompt_eval.additions.into_table import into_table
-from prompt_eval.additions.into_yaml import into_yaml
-from prompt_eval.additions.target import choose_suite, regression_file
-from prompt_eval.additions.vetting import loaded, sort_out
 from prompt_eval.cases.rows import OWN, SPREADSHEET, dialect_of, read_rows
 from prompt_eval.cases.types import Case
 from prompt_eval.documents.read import Document, extension, is_table, read_document
 from prompt_eval.errors import BadInput, ManyProblems, Problem
 from prompt_eval.suites.contract import Contract, highest_version, load_contract
 from prompt_eval.suites.project import Side, Suite
+from prompt_eval.tasks.additions.draft import Draft, replacing
+from prompt_eval.tasks.additions.into_json import Rows, into_json, into_jsonl
+from prompt_eval.tasks.additions.into_table import into_table
+from prompt_eval.tasks.additions.into_yaml import into_yaml
+from prompt_eval.tasks.additions.target import choose_suite, regression_file
+from prompt_eval.tasks.additions.vetting import loaded, sort_out
 
 WRITERS = {".json": into_json, ".jsonl": into_jsonl, ".yaml": into_yaml, ".yml": into_yaml}
 ELSEWHERE = "List a file such as `regression_cases.yml` under the suite's `cases`, and it will be used."

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from math import isinf
 
-from prompt_eval.canary.advice import PERCENTILES, Measure
-from prompt_eval.canary.watch import Outcome
+from prompt_eval.tasks.canary.advice import PERCENTILES, Measure
+from prompt_eval.tasks.canary.watch import Outcome
 
 
 def describe(outcome: Outcome) -> Iterator[str]:

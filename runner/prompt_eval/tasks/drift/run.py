@@ -8,14 +8,6 @@ from pathlib import Path
 from prompt_eval.calibration.vetting import vet_judges
 from prompt_eval.comparison.measure import Measured, check_measurable, measure
 from prompt_eval.comparison.samples import Record, SuiteSampler
-from prompt_eval.drift.recording import (
-    RecordedCase,
-    RecordedSuite,
-    Recording,
-    read_recording,
-    write_recording,
-)
-from prompt_eval.drift.replay import ReplayedSuite, against
 from prompt_eval.gate.verdict import decide
 from prompt_eval.options import Options
 from prompt_eval.phrases import count, some
@@ -26,6 +18,14 @@ from prompt_eval.running import models_of, result_of
 from prompt_eval.sampling.pool import in_parallel
 from prompt_eval.sampling.sampler import Sampler
 from prompt_eval.sampling.session import with_sampler
+from prompt_eval.tasks.drift.recording import (
+    RecordedCase,
+    RecordedSuite,
+    Recording,
+    read_recording,
+    write_recording,
+)
+from prompt_eval.tasks.drift.replay import ReplayedSuite, against
 from prompt_eval.values import key_of
 
 DEFAULT_FILE = "prompt-eval-baseline.json"

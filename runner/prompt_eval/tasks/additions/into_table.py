@@ -6,12 +6,12 @@ from collections.abc import Iterator, Set
 from contextlib import suppress
 from typing import Any
 
-from prompt_eval.additions.into_json import Rows, as_json, ended, line_end
 from prompt_eval.cases.spreadsheet import JSON_MARK, Column, columns_of
 from prompt_eval.documents.delimited import Style, guarded, read_delimited, records
 from prompt_eval.documents.place import Place
 from prompt_eval.errors import BadInput
 from prompt_eval.phrases import quote
+from prompt_eval.tasks.additions.into_json import Rows, as_json, ended, line_end
 from prompt_eval.values import as_text, same
 
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from prompt_eval.additions.entries import COMMAND_LINE
 from prompt_eval.cases.types import Case
 from prompt_eval.documents.place import Place
 from prompt_eval.documents.read import Document
@@ -15,6 +14,7 @@ from prompt_eval.phrases import quote
 from prompt_eval.suites.contract import Contract
 from prompt_eval.suites.golden import cases_of_rows, sound_cases
 from prompt_eval.suites.project import Suite
+from prompt_eval.tasks.additions.entries import COMMAND_LINE
 from prompt_eval.values import digest, normal
 
 
