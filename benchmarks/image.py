@@ -18,12 +18,12 @@ from typing import NamedTuple
 from tests.slow.rigs.container import STAND_IN, Buildah, buildah
 from tests.support.repo import PROJECT
 
-OURS = "Our Dockerfile"
+OURS = {"Ours, as a job builds it": {}, "Ours, as it is released": {"BYTECODE": "yes"}}
 FROM = "ARG BASE_IMAGE\nFROM ${BASE_IMAGE}\n"
 GIT = "RUN apt-get update && apt-get install -y --no-install-recommends git && rm -rf /var/lib/apt/lists/*\n"
 PIP = "COPY runtime.txt /\nRUN pip install --no-cache-dir -r /runtime.txt\n"
 PLAIN = {"Plain pip, and apt for git": FROM + GIT + PIP, "Plain pip, no git": FROM + PIP, "No steps": FROM}
-# What a run on either provider loads, in a new container as in every job.
+# The heavy libraries, both SDKs among them, loaded in a new container as in every job.
 START = "import time, openai, anthropic, github, jsonschema, genai_prices.data; print(time.process_time())"
 
 
@@ -34,9 +34,9 @@ class Build(NamedTuple):
     import_seconds: float
 
 
-def measure(builder: Buildah, context: Path, *, has_packages: bool) -> Build:
+def measure(builder: Buildah, context: Path, *, has_packages: bool, **arguments: str) -> Build:
     before, started = os.times(), time.monotonic()
-    image = builder.build(context)
+    image = builder.build(context, **arguments)
     seconds, after = time.monotonic() - started, os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     start = builder.run(image, context, {}, program=["python", "-Ic", START]).stdout if has_packages else 0
@@ -47,12 +47,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     rounds = parser.parse_args().rounds
-    builds: dict[str, list[Build]] = {name: [] for name in (OURS, *PLAIN)}
+    builds: dict[str, list[Build]] = {name: [] for name in (*OURS, *PLAIN)}
     with buildah() as builder, tempfile.TemporaryDirectory() as folder:
         plain = Path(folder)
         shutil.copy(PROJECT / "requirements/runtime.txt", plain)
         for _ in range(rounds):
-            builds[OURS].append(measure(builder, PROJECT, has_packages=True))
+            for name, arguments in OURS.items():
+                builds[name].append(measure(builder, PROJECT, has_packages=True, **arguments))
             for name, steps in PLAIN.items():
                 (plain / "Dockerfile").write_text(steps)
                 builds[name].append(measure(builder, plain, has_packages=PIP in steps))

@@ -38,7 +38,8 @@ jobs:
           gh auth setup-git
           tag=$(python3 scripts/release.py tag)
           image="ghcr.io/${GITHUB_REPOSITORY,,}:$tag-$RUNNER_ARCH"
-          docker build --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --tag "$image" .
+          docker build --build-arg BYTECODE=yes --tag "$image" \
+            --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" .
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
           docker push "$image"
 

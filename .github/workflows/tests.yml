@@ -32,6 +32,6 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: docker build --tag prompt-eval .
+      - run: docker build --build-arg BYTECODE=yes --tag prompt-eval .
       - run: docker run --rm --entrypoint python prompt-eval -I -m prompt_eval --help
       - run: docker run --rm --entrypoint git prompt-eval ls-remote "$GITHUB_SERVER_URL/actions/checkout" HEAD

@@ -27,8 +27,9 @@ class Built(NamedTuple):
 
 @pytest.fixture(scope="module")
 def built() -> Iterator[Built]:
+    """As a release builds it, which is every step of the Dockerfile."""
     with buildah() as builder:
-        yield Built(builder, builder.build(PROJECT))
+        yield Built(builder, builder.build(PROJECT, BYTECODE="yes"))
 
 
 def test_the_main_job_runs_and_leaves_a_usable_workspace(

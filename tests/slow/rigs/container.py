@@ -39,7 +39,7 @@ class Buildah:
         manifest = json.loads(sh(*self._buildah, "inspect", "--type=image", image))["Manifest"]
         return sum(layer["size"] for layer in json.loads(manifest)["layers"])
 
-    def build(self, context: Path) -> str:
+    def build(self, context: Path, **arguments: str) -> str:
         """Returns the image's id."""
         # pip and uv in the build trust the certificates that the host trusts.
         certificates = os.environ.get("PIP_CERT", "/etc/ssl/certs/ca-certificates.crt")
@@ -49,6 +49,7 @@ class Buildah:
             *self._buildah,
             *("build", "--isolation=chroot", "--network=host", "--pull-never"),
             f"--build-arg=BASE_IMAGE={STAND_IN}",
+            *(f"--build-arg={name}={value}" for name, value in arguments.items()),
             f"--volume={certificates}:/run/build-ca.crt:ro",
             f"--volume={certificates}:/etc/ssl/certs/ca-certificates.crt:ro",
             f"--volume={pip_config}:/etc/pip.conf:ro",
