@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -25,7 +26,7 @@ def wheel(folder: Path) -> str:
 def test_run_and_demo_work_once_installed(
     source: str, repo: Repo, provider: FakeProvider, machine: Machine, tmp_path: Path
 ) -> None:
-    url = wheel(tmp_path / "dist") if source == "wheel" else f"git+{PROJECT.as_uri()}"
+    url = wheel(tmp_path / "dist") if source == "wheel" else f"git+file://localhost{quote(str(PROJECT))}"
     sh(sys.executable, "-m", "venv", tmp_path / "venv")
     pip, program = tmp_path / "venv/bin/pip", tmp_path / "venv/bin/prompt-eval"
     sh(pip, "install", "--no-compile", f"prompt-eval @ {url}")
