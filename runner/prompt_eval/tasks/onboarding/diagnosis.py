@@ -65,7 +65,9 @@ def _contract(suite: Suite, problems: ProblemList) -> Contract | None:
             resolve(value, suite.tree, suite.place.at("vars", name))
             shared[name] = value
     # Left empty and not unset, these still stand in for what the prompt's own file says.
-    emptied = {key: [] for key in ("tools", "output_schema") if getattr(suite.settings, key) is not None}
+    emptied: dict[str, list[object]] = {
+        key: [] for key in ("tools", "output_schema") if getattr(suite.settings, key) is not None
+    }
     settings = suite.settings.model_copy(update={**emptied, "vars": shared})
     tree = RecordingTree(suite.tree)  # each case that does not render reads the prompt again, for its line
     with problems.collect():

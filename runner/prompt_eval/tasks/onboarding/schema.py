@@ -43,7 +43,9 @@ def config_schema() -> Schema:
 
 def _widen(key: Schema, is_optional: bool) -> None:
     """Adds what the loader converts, such as `yes` for true, and null, which counts as absent."""
-    beside = {name: key.pop(name) for name in ("description", "default", "propertyNames") if name in key}
+    beside: dict[str, Any] = {
+        name: key.pop(name) for name in ("description", "default", "propertyNames") if name in key
+    }
     if key:
         forms = key.pop("anyOf", None) or [{name: key.pop(name) for name in list(key)}]
         if not any(form.get("type") == "string" and "enum" not in form for form in forms):

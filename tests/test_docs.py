@@ -1,0 +1,96 @@
+"""The manual names what the code has, its links lead somewhere, and its configs load."""
+
+import re
+
+import pytest
+
+from prompt_eval import limits
+from prompt_eval.cli import COMMANDS, compare, run
+from prompt_eval.documents.read import yaml_document
+from prompt_eval.suites.config import Config, SuiteSettings
+from prompt_eval.suites.models import ModelSettings
+from prompt_eval.suites.policy import MEASURES, Policy
+from tests.support.repo import PROJECT
+
+PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md"), *PROJECT.glob("examples/**/*.md")])
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(PROJECT)))
+
+
+def text_of(name):
+    return (PROJECT / name).read_text("utf-8")
+
+
+def keys(*sections):
+    return [field.alias or name for section in sections for name, field in section.model_fields.items()]
+
+
+def without_code(text):
+    return re.sub(r"(?ms)^```.*?^```", "", text)
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("config", keys(Config, SuiteSettings)),
+        ("gate", [*keys(Policy), *MEASURES]),
+        ("providers", keys(ModelSettings)),
+        (
+            "commands",
+            [
+                *COMMANDS,
+                *(
+                    flag
+                    for each in (run, compare)
+                    for param in each.command.params
+                    for flag in param.opts
+                    if flag.startswith("--")
+                ),
+            ],
+        ),
+    ],
+)
+def test_a_reference_page_has_a_row_for_every_name(page, names):
+    first_cells = " ".join(re.findall(r"(?m)^\| ([^|]*)\|", text_of(f"docs/{page}.md")))
+    assert [name for name in names if f"`{name}`" not in first_cells] == []
+
+
+def test_the_limits_page_has_every_limit():
+    stated = re.findall(r"(?m)\| ([\d,]+)( MiB)? \|$", text_of("docs/limits.md"))
+    numbers = [int(number.replace(",", "")) * (2**20 if unit else 1) for number, unit in stated]
+    assert sorted(numbers) == sorted(value for name, value in vars(limits).items() if name.isupper())
+
+
+def test_the_readme_lists_every_page():
+    assert [
+        page.name for page in PROJECT.glob("docs/*.md") if f"(docs/{page.name})" not in text_of("README.md")
+    ] == []
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", without_code(page.read_text("utf-8"))):
+        path, _, anchor = target.partition("#")
+        file = page.parent / path if path else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", without_code(file.read_text("utf-8")))
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], (
+                target
+            )
+
+
+def test_the_configs_in_the_manual_are_valid():
+    blocks = [
+        (page, block)
+        for page in PAGES
+        for block in re.findall(r"(?ms)^```yaml\n(.*?)^```", page.read_text("utf-8"))
+    ]
+    configs = [
+        (page, block)
+        for page, block in blocks
+        if isinstance(found := yaml_document(block, page.name).value, dict)
+        and found.keys() & {"suites", "gate", "budget", "judge"}
+    ]
+    assert len(configs) > 5
+    for page, block in configs:
+        Config.read(*yaml_document(block, page.name))
