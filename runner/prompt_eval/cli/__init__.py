@@ -1,6 +1,7 @@
 """The command line. Each command is a module, loaded only when it is used."""
 
 import gc
+import os
 import signal
 import sys
 from importlib import import_module
@@ -52,6 +53,8 @@ def cli() -> None:
 def main(arguments: list[str] | None = None) -> None:
     # A run builds many small objects that live to its end, which the collector would scan again and again.
     gc.set_threshold(200_000, 50, 1000)
+    # Pydantic would search every installed package for plugins, some of which trace what it validates.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # A cancelled job gets SIGTERM, and a background job starts with SIGINT ignored. Both end in `error`.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))

@@ -77,6 +77,8 @@ class Sampler:
             del self._under_way[key]
         if reply.finish != "rejected" and (is_usable is None or is_usable(reply)):
             self._store.put(key, reply)
+            # Replies that arrive together are written together, before anything else is waited for.
+            asyncio.get_running_loop().call_soon(self._store.flush)
         shared.set_result(reply)
         return reply
 

@@ -67,6 +67,7 @@ def merge_shards(folder: Path, plan: str, store: Store, usage: Usage) -> None:
         replies, spent = shards[number, total]
         for key, reply in replies:
             store.put(key, reply)
+        store.flush()
         _add(usage, spent)
 
 

@@ -40,9 +40,12 @@ class Store:
         self._opened = time.time()
         self._file = folder / FILE_NAME if folder else None
         self._is_damaged = False
+        self._unwritten: dict[str, Reply] = {}
         self._db = self._open()
 
     def get(self, key: str) -> Stored | None:
+        if key in self._unwritten:
+            return Stored(self._unwritten[key], True)
         try:
             row = self._db.execute("SELECT created, body, crc FROM replies WHERE key = ?", (key,)).fetchone()
             if row is None or row[0] < self._opened - MAX_AGE_SECONDS or row[2] != _checksum(key, row[1]):
@@ -53,18 +56,26 @@ class Store:
             return None
 
     def put(self, key: str, reply: Reply) -> None:
-        body = json.dumps(reply).encode()
+        """Keeps a reply. It is on disk after the next `flush`."""
+        self._unwritten[key] = reply
+
+    def flush(self) -> None:
+        if not self._unwritten:
+            return
+        bodies = {key: json.dumps(reply).encode() for key, reply in self._unwritten.items()}
+        rows = [(time.time(), key, body, _checksum(key, body)) for key, body in bodies.items()]
+        self._unwritten.clear()
         try:
-            self._db.execute(
-                "INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)",
-                (time.time(), key, body, _checksum(key, body)),
-            )
+            with self._db:
+                self._db.executemany("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", rows)
         except sqlite3.Error as error:
             self._note(error)
 
     def close(self) -> None:
+        self.flush()
         try:
-            self._prune()
+            with self._db:
+                self._prune()
         except sqlite3.Error as error:
             self._note(error)
         self._db.close()
@@ -114,8 +125,7 @@ def reply_of(written: list[Any]) -> Reply:
 
 
 def _connect(file: Path | str) -> sqlite3.Connection:
-    # Each write commits at once, so a killed run loses no finished call.
-    db = sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None)
+    db = sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level="IMMEDIATE")
     db.executescript(SCHEMA)
     return db
 

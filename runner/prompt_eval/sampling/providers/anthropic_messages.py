@@ -14,7 +14,8 @@ from prompt_eval.sampling.providers.request_parts import (
     renamed,
     without_none,
 )
-from prompt_eval.sampling.providers.sdk import SdkProvider, client_options
+from prompt_eval.sampling.providers.sdk import SdkProvider
+from prompt_eval.sampling.providers.sdk_client import sdk_client
 from prompt_eval.sampling.routes import Route
 
 # The one parameter that is sent unasked, because Anthropic requires it. Thinking counts against it.
@@ -33,7 +34,7 @@ UNFINISHED = ("pause_turn", "schema_enforcement_failed")
 
 
 def connect(route: Route) -> SdkProvider:
-    client = anthropic.AsyncAnthropic(**client_options(anthropic, route.address, route.key))
+    client = sdk_client(anthropic, anthropic.AsyncAnthropic, route)
     return SdkProvider(anthropic, client, route.url("/v1/messages"), _write, _read)
 
 

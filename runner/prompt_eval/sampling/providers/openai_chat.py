@@ -9,7 +9,8 @@ from prompt_eval.conversation import Request
 from prompt_eval.sampling.faults import Rejected
 from prompt_eval.sampling.providers import chat_format
 from prompt_eval.sampling.providers.base import Answered
-from prompt_eval.sampling.providers.sdk import SdkProvider, client_options
+from prompt_eval.sampling.providers.sdk import SdkProvider
+from prompt_eval.sampling.providers.sdk_client import sdk_client
 from prompt_eval.sampling.routes import Route
 
 NEWER_LIMIT = "max_completion_tokens"
@@ -20,7 +21,7 @@ class Chat:
     models refuse the older one and say so. So the older one goes first."""
 
     def __init__(self, route: Route) -> None:
-        client = openai.AsyncOpenAI(**client_options(openai, route.address, route.key))
+        client = sdk_client(openai, openai.AsyncOpenAI, route)
         self._older = SdkProvider(
             openai, client, route.url("/chat/completions"), chat_format.write, chat_format.read
         )

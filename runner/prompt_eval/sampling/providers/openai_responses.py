@@ -17,7 +17,8 @@ from prompt_eval.sampling.providers.request_parts import (
     renamed,
     without_none,
 )
-from prompt_eval.sampling.providers.sdk import SdkProvider, client_options
+from prompt_eval.sampling.providers.sdk import SdkProvider
+from prompt_eval.sampling.providers.sdk_client import sdk_client
 from prompt_eval.sampling.routes import Route
 
 NAMES = dict.fromkeys(TOKEN_LIMITS, "max_output_tokens") | dict.fromkeys(
@@ -29,7 +30,7 @@ HAS_CACHE_BREAKPOINTS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 
 
 def connect(route: Route) -> SdkProvider:
-    client = openai.AsyncOpenAI(**client_options(openai, route.address, route.key))
+    client = sdk_client(openai, openai.AsyncOpenAI, route)
     return SdkProvider(openai, client, route.url("/responses"), _write, _read)
 
 

@@ -13,8 +13,9 @@ from prompt_eval.conversation import Reply, Request
 from prompt_eval.sampling.faults import NoConnection, Transient, classify, error_inside
 from prompt_eval.sampling.providers.base import Answered
 
-CONNECT_SECONDS = 10
-NO_KEY = "none"  # the SDKs insist on one, even for a server that takes none
+
+# Left out, these are copied from their defaults or made up, for every call.
+OPTIONS: dict[str, Any] = {"params": {}, "headers": {}, "max_retries": 0, "idempotency_key": ""}
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class SdkProvider:
         content = json.dumps(self.write(request)).encode()
         try:
             async with asyncio.timeout(timeout):
-                response = await self.client.post(self.url, content=content, cast_to=httpx2.Response)
+                response = await self.client.post(
+                    self.url, content=content, cast_to=httpx2.Response, options=OPTIONS
+                )
         except self.sdk.APIStatusError as error:
             raise classify(error.status_code, error.body, error.response.headers) from None
         except self.sdk.APIConnectionError as error:
@@ -48,14 +51,3 @@ class SdkProvider:
 
     async def close(self) -> None:
         await self.client.close()
-
-
-def client_options(sdk: ModuleType, address: str, key: str) -> dict[str, Any]:
-    """Retries and the time for a reply are ours to decide, so the SDK does neither."""
-    return {
-        "base_url": address,
-        "api_key": key or NO_KEY,
-        "max_retries": 0,
-        "timeout": sdk.Timeout(None, connect=CONNECT_SECONDS),
-        "http_client": sdk.DefaultAioHttpClient(follow_redirects=False),
-    }
