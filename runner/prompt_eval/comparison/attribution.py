@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from statistics import fmean
 
+from prompt_eval.comparison.foreign_checks import for_baseline, for_candidate
 from prompt_eval.comparison.samples import Record, SuiteSampler
 from prompt_eval.conversation import Setup
-from prompt_eval.plan.types import Script
+from prompt_eval.plan.types import Script, Trial
 from prompt_eval.results import Cause, Sample
 from prompt_eval.sampling.pool import in_parallel, together
 
@@ -39,15 +40,15 @@ async def _cause(suite: SuiteSampler, record: Record, checks: tuple[int, ...]) -
     def rate(samples: Iterable[Sample]) -> float:
         return fmean(all(sample.passed[check] for check in checks) for sample in samples)
 
-    async def breaks(setup: Setup, script: Script, payer: str) -> bool:
+    async def breaks(scored: Trial, setup: Setup, script: Script, payer: str) -> bool:
         salts = (suite.pair_salt(trial, -number) for number in range(1, CROSSED_SAMPLES + 1))
-        samples = await together(suite.sample(trial, setup, script, salt, payer) for salt in salts)
+        samples = await together(suite.sample(scored, setup, script, salt, payer) for salt in salts)
         return rate(samples) < (rate(record.baseline.values()) + rate(record.candidate.values())) / 2
 
     by_prompt, by_model = await together(
         [
-            breaks(new_prompt_only, trial.candidate, "baseline"),
-            breaks(new_model_only, trial.baseline, "candidate"),
+            breaks(for_candidate(trial), new_prompt_only, trial.candidate, "baseline"),
+            breaks(for_baseline(trial, suite.plan.is_new), new_model_only, trial.baseline, "candidate"),
         ]
     )
     # `both`: each breaks it alone, or only the two together do.

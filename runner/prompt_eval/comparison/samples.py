@@ -1,26 +1,24 @@
 """Draws and keeps the samples of one suite."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from prompt_eval.checks.judged import context_of
 from prompt_eval.checks.tools import check_tool_schemas
 from prompt_eval.checks.types import CannotCheck
+from prompt_eval.comparison.foreign_checks import for_baseline, for_candidate
+from prompt_eval.comparison.pairs import Half, play_pair
 from prompt_eval.conversation import Setup
 from prompt_eval.errors import Problem
 from prompt_eval.phrases import quote
 from prompt_eval.plan.types import Script, SuitePlan, Trial
 from prompt_eval.results import Preference, Sample
-from prompt_eval.sampling.exchange import Exchange, play
+from prompt_eval.sampling.exchange import play
 from prompt_eval.sampling.pool import together
 from prompt_eval.sampling.sampler import Sampler
 from prompt_eval.scoring.answers import request_of
 from prompt_eval.scoring.judge import DEFAULT_CRITERIA, Grader
 from prompt_eval.scoring.score import score
 from prompt_eval.values import digest
-
-# Both halves of a pair must be from about the same time to count as evidence.
-SAME_TIME_SECONDS = 3600
 
 
 @dataclass(slots=True)
@@ -53,10 +51,8 @@ class SuiteSampler:
         return await score(trial, exchange, setup, self._grader, salt)
 
     async def draw_alone(self, record: Record) -> None:
-        trial = record.trial
-        record.candidate[0] = await self.sample(
-            trial, self.plan.candidate.setup, trial.candidate, "", "candidate"
-        )
+        trial, setup = record.trial, self.plan.candidate.setup
+        record.candidate[0] = await self.sample(for_candidate(trial), setup, trial.candidate, "", "candidate")
 
     async def draw_pair(self, record: Record, nth: int) -> Preference | None:
         trial, rules = record.trial, self.plan.rules
@@ -69,55 +65,25 @@ class SuiteSampler:
         return preference
 
     async def sample_both(self, trial: Trial, nth: int) -> tuple[Sample, Sample]:
-        return await self._sample_both(trial, self._salt(trial, nth))
+        assert self.plan.baseline is not None and trial.baseline is not None
+        old, new = self.plan.baseline.setup, self.plan.candidate.setup
+        first, second, salt = await play_pair(
+            self._sampler, Half(old, trial.baseline), Half(new, trial.candidate), self._salt(trial, nth)
+        )
+        on_baseline, on_candidate = for_baseline(trial, self.plan.is_new), for_candidate(trial)
+        grader = self._grader
+        if grader is None:  # nothing waits, and tasks have a cost
+            before = await score(on_baseline, first, old, None, salt)
+            return before, await score(on_candidate, second, new, None, salt)
+        before, after = await together(
+            [score(on_baseline, first, old, grader, salt), score(on_candidate, second, new, grader, salt)]
+        )
+        return before, after
 
     def _salt(self, trial: Trial, nth: int) -> str:
         # A first look is shared with every run that makes the same request. It is never evidence, as its
         # baseline may be older than a change in the model. Evidence belongs to this pair alone.
         return self.pair_salt(trial, nth) if nth or not self.plan.rules.policy.resample else ""
-
-    async def _sample_both(self, trial: Trial, salt: str) -> tuple[Sample, Sample]:
-        assert self.plan.baseline is not None and trial.baseline is not None
-        old, new = (self.plan.baseline.setup, trial.baseline), (self.plan.candidate.setup, trial.candidate)
-        exchanges = await together(
-            [play(self._sampler, *old, salt, "baseline"), play(self._sampler, *new, salt, "candidate")]
-        )
-        first, second = (exchange.turns[0][0] for exchange in exchanges)
-        if (
-            salt
-            and first.drawn_at
-            and second.drawn_at
-            and abs(first.drawn_at - second.drawn_at) > SAME_TIME_SECONDS
-        ):
-            return await self._sample_both(trial, digest(salt))  # a run was cut off between the two halves
-        if old[0].model.id == new[0].model.id:
-            exchanges = await self._served_alike(exchanges, (old, new), salt)
-        if self._grader is None:  # nothing waits, and tasks have a cost
-            return await score(trial, exchanges[0], old[0], None, salt), await score(
-                trial, exchanges[1], new[0], None, salt
-            )
-        before, after = await together(
-            score(trial, exchange, side[0], self._grader, salt)
-            for exchange, side in zip(exchanges, (old, new), strict=True)
-        )
-        return before, after
-
-    async def _served_alike(
-        self, exchanges: list[Exchange], sides: Sequence[tuple[Setup, Script]], salt: str
-    ) -> list[Exchange]:
-        """Samples afresh whichever side is from before the model moved. The baseline is the likelier."""
-        for index, payer in ((0, "baseline"), (1, "candidate"), (None, "")):
-            served = [exchange.turns[0][0].served_by for exchange in exchanges]
-            if served[0] == served[1] or not all(served):
-                return exchanges
-            if index is not None:
-                exchanges[index] = await play(
-                    self._sampler, *sides[index], digest(salt, served[1 - index]), payer
-                )
-        raise Problem(
-            f"`{sides[0][0].model.id}` served the baseline as {quote(served[0])} and the candidate as "
-            f"{quote(served[1])}, so the prompts cannot be compared. Pin one snapshot of the model."
-        )
 
     def pair_salt(self, trial: Trial, nth: int) -> str:
         assert self.plan.baseline is not None

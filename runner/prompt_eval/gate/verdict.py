@@ -21,10 +21,7 @@ def decide(plan: Plan, results: Sequence[SuiteResult], usage: Usage, acceptance:
         waiting = [each for each in waiting if each.suite != suite.suite]
         suites.append(_decide_suite(suite, result, own, acceptance))
     reasons = accept([_reason(each, name_suite=True) for each in waiting], acceptance)
-    is_blocked = any(suite.is_blocking for suite in suites) or any(
-        not reason.accepted_by and concern.is_enforced
-        for reason, concern in zip(reasons, waiting, strict=True)
-    )
+    is_blocked = any(suite.is_blocking for suite in suites) or _any_enforced(waiting, reasons)
     verdict = _worst([*(suite.verdict for suite in suites), _verdict_of(reasons) if reasons else "skip"])
     return Report(
         verdict=verdict,
@@ -50,13 +47,19 @@ def _decide_suite(
     plan: SuitePlan, result: SuiteResult, concerns: Sequence[Concern], acceptance: Acceptance | None
 ) -> SuiteResult:
     fingerprint = fingerprint_of(plan) if result.reasons else ""
-    reasons = accept(result.reasons, acceptance, fingerprint) + accept(
-        list(map(_reason, concerns)), acceptance
-    )
-    reasons.sort(key=lambda reason: -SEVERITY.index(reason.verdict))
+    measured = accept(result.reasons, acceptance, fingerprint)
+    raised = accept(list(map(_reason, concerns)), acceptance)
+    reasons = sorted(measured + raised, key=lambda reason: -SEVERITY.index(reason.verdict))
     verdict = _verdict_of(reasons)
-    is_blocking = verdict != "pass" and not plan.rules.policy.report_only
+    is_blocking = (verdict != "pass" and not plan.rules.policy.report_only) or _any_enforced(concerns, raised)
     return replace(result, verdict=verdict, reasons=reasons, is_blocking=is_blocking, fingerprint=fingerprint)
+
+
+def _any_enforced(concerns: Sequence[Concern], reasons: Sequence[Reason]) -> bool:
+    return any(
+        concern.is_enforced and not reason.accepted_by
+        for concern, reason in zip(concerns, reasons, strict=True)
+    )
 
 
 def _reason(concern: Concern, name_suite: bool = False) -> Reason:

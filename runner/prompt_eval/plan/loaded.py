@@ -1,13 +1,16 @@
 """One side of a suite, loaded only as far as is needed, with a record of the files that it read."""
 
+from collections.abc import Set
 from contextlib import suppress
 from difflib import unified_diff
 from functools import cached_property
 
 from prompt_eval.cases.types import Case
-from prompt_eval.errors import MissingFile, Problem
+from prompt_eval.documents.read import Document
+from prompt_eval.errors import BrokenPrompt, MissingFile, Problem
+from prompt_eval.prompts.types import Prompt
 from prompt_eval.suites.contract import Contract, Version, load_contract
-from prompt_eval.suites.golden import MayRun, load_cases, may_read_other_files
+from prompt_eval.suites.golden import load_cases, may_read_other_files
 from prompt_eval.suites.project import Suite
 from prompt_eval.suites.versions import file_of
 from prompt_eval.trees.recording import RecordingTree
@@ -15,6 +18,7 @@ from prompt_eval.trees.tree import Tree
 
 # Diffing is quadratic at worst, and nobody reads more.
 DIFFED_LINES = 5_000
+Function = tuple[str, str]  # a custom check: the digest of its code, and its name
 
 
 class Loaded:
@@ -23,6 +27,7 @@ class Loaded:
         self.version = version
         self.prompt_files = RecordingTree(suite.tree)
         self.golden_files = RecordingTree(suite.tree)
+        self.functions: set[Function] = set()  # those of the cases loaded so far
         self._cases: list[Case] | None = None
 
     @property
@@ -33,16 +38,33 @@ class Loaded:
     def contract(self) -> Contract:
         return load_contract(self.suite, self.version, self.prompt_files)
 
-    def cases(self, also_used: frozenset[str] = frozenset(), may_run: MayRun = None) -> list[Case]:
+    @cached_property
+    def _prompt_if_sound(self) -> Prompt | None:
+        with suppress(Problem):  # the cases of a broken prompt are still worth keeping
+            return self.contract.prompt
+        return None
+
+    @property
+    def uses(self) -> frozenset[str]:
+        return frozenset(self._prompt_if_sound.uses if self._prompt_if_sound else ())
+
+    @property
+    def embedded_cases(self) -> Document | None:
+        return self._prompt_if_sound.cases if self._prompt_if_sound else None
+
+    def cases(self, also_used: Set[str] = frozenset(), allowed: Set[Function] | None = None) -> list[Case]:
         """`also_used` are the other side's variables, which are no misspelt keys either."""
+
+        def may_run(code: str, name: str) -> bool:
+            self.functions.add((code, name))
+            return allowed is None or (code, name) in allowed
+
         if self._cases is None:
-            uses, embedded = also_used, None
-            with suppress(Problem):  # the cases of a broken prompt are still worth keeping
-                uses, embedded = also_used | self.contract.prompt.uses, self.contract.prompt.cases
-            self._cases = load_cases(self.suite, self.golden_files, uses, embedded, may_run)
+            uses = self.uses | also_used
+            self._cases = load_cases(self.suite, self.golden_files, uses, self.embedded_cases, may_run)
         return self._cases
 
-    def reads_anything_else_in(self, other: Tree, may_run: MayRun) -> bool:
+    def reads_anything_else_in(self, other: Tree) -> bool:
         """Whether any file that this side depends on is different in the other tree."""
         for reference in self.version:
             self.prompt_files.read(file_of(reference))
@@ -54,9 +76,10 @@ class Loaded:
             # Most golden sets name no other file, and then an unrelated change need not parse them.
             prompt = contract.prompt
             if prompt.is_dynamic or prompt.cases or names_files:
-                cases = self.cases(may_run=may_run)
+                cases = self.cases()
                 for case in cases if prompt.is_dynamic else ():
-                    contract.messages(case)
+                    with suppress(BrokenPrompt):  # the other cases' includes still count
+                        contract.messages(case)
         except MissingFile:
             return True
         except Problem:

@@ -1,22 +1,23 @@
 """Walks over the suites of both sides, and plans the ones that the change touches."""
 
-import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from prompt_eval.errors import MissingFile, Problem, ProblemList
+from prompt_eval.errors import Problem, ProblemList
 from prompt_eval.phrases import quote, some
+from prompt_eval.plan.base_project import load_base
 from prompt_eval.plan.loaded import Loaded
+from prompt_eval.plan.older_versions import edited_versions
 from prompt_eval.plan.pairing import pair_suites
 from prompt_eval.plan.rules import Referee, Unusable
 from prompt_eval.plan.suite_plan import Matchup
+from prompt_eval.plan.touched import changes_nothing, is_touched
 from prompt_eval.plan.types import Concern, Plan, Rules, Scope, SuitePlan
-from prompt_eval.suites import layout
-from prompt_eval.suites.contract import Version, highest_version
-from prompt_eval.suites.project import Project, Suite, load_project, select_suites
-from prompt_eval.suites.versions import are_versions_of_one_prompt, file_of, versions
-from prompt_eval.trees.recording import file_differs
+from prompt_eval.plan.unguarded import left_behind, survivors, uncovered_changes, version_if_any
+from prompt_eval.suites.contract import highest_version
+from prompt_eval.suites.project import Suite, load_project, select_suites
+from prompt_eval.suites.versions import file_of, is_pattern, versions
 
 
 def make_plan(scope: Scope, unusable: Unusable | None = None) -> Plan:
@@ -27,214 +28,163 @@ class _Planner:
     def __init__(self, scope: Scope, unusable: Unusable) -> None:
         self.scope = scope
         self.head = load_project(scope.head)
-        self.referee = Referee(None, self.head, unusable, scope.trusted, scope.history is not None)
-        self.base = self.referee.base = self._load_base()
-        self.referee.concerns += scope.concerns
+        concerns = []
+        try:
+            self.base, self.is_base_broken = load_base(scope.base, self.head), False
+        except Problem as problem:
+            self.base, self.is_base_broken = None, True
+            text = f"The base's config cannot be used, so this change's settings apply. {problem}"
+            concerns.append(Concern("base_unusable", text))
+        is_review = scope.history is not None
+        concerns += scope.concerns
+        self.referee = Referee(self.base, self.head, unusable, scope.trusted, is_review, concerns)
+        self.ruling = self.base or self.head
         self.notes: list[str] = []
-        self.covered = {self.head.path}
+        self.covered = {self.head.path}  # the files that some suite accounts for
 
     def plan(self) -> Plan:
+        only = self.scope.only
         paired, dropped = pair_suites(self.base.suites if self.base else {}, self.head.suites)
-        select_suites(self.scope.head, self.head, self.scope.only, [suite.name for suite in dropped])
         plans: list[SuitePlan] = []
         problems = ProblemList()
-        for name, suite in self.head.suites.items():
-            if self._is_selected(name):
-                with problems.collect():
-                    plans += self._plan_suite(suite, paired.get(name))
+        for suite in select_suites(self.scope.head, self.head, only, [each.name for each in dropped]):
+            with problems.collect():
+                plans += self._plan_suite(suite, paired.get(suite.name))
         for suite in dropped:
-            if self._is_selected(suite.name):
+            if not only or suite.name in only:
                 with problems.collect():
                     plans += self._plan_dropped(suite)
         problems.raise_any()
-        if self.base and self.base.has_config and not self.head.has_config and paired:
-            text = f"This change removes {quote(self.base.path)}, and with it the rules for its suites."
-            self.referee.concerns.append(Concern("gate_loosened", text))
-        ruling = (self.base or self.head).config
-        self._check_coverage(ruling.gate.require_coverage)
-        # Comparing two files or two models reviews no change, so there only a broken base matters.
-        concerns = [
-            each for each in self.referee.concerns if self.scope.history or each.rule == "base_unusable"
-        ]
-        gates = {
-            name: old.settings.gate
-            for name, old in [*paired.items(), *((each.name, each) for each in dropped)]
-        }
-        unique = {
-            each[:3]: each._replace(is_enforced=not gates.get(each.suite, ruling.gate).report_only)
-            for each in concerns
-        }
-        return Plan(plans, list(unique.values()), self.notes, ruling.budget)
+        self.referee.check_config(has_kept_suites=bool(paired))
+        self._check_coverage()
+        return Plan(plans, self._concerns(paired, dropped), self.notes, self.ruling.config.budget)
 
-    def _load_base(self) -> Project | None:
-        """The base's project, if it sets any rules."""
-        if self.scope.base is None:
-            return None
+    def _plan_suite(self, suite: Suite, base_suite: Suite | None) -> list[SuitePlan]:
+        rules = self.referee.rules(suite, base_suite)
+        new = Loaded(suite, highest_version(suite))
+        self.covered.update(file_of(each) for files in suite.prompts for each in versions(suite.tree, files))
+        if base_suite is None:
+            matchup = Matchup(suite.name, self._before_adoption(new), new, rules, self.referee, is_new=True)
+            return self._plan_if_touched(matchup)
+        old = self._baseline_of(base_suite, new)
+        plans = self._plan_if_touched(Matchup(suite.name, old, new, rules, self.referee))
+        if any(map(is_pattern, suite.prompts)) and (old is None or old.version != new.version):
+            plans = [replace(plan, promoted=new.label) for plan in plans]
+        for version in edited_versions(old, new, self.notes) if old else ():
+            name = f"{suite.name}@{version.name}" if plans else suite.name
+            plans += self._plan_older_version(name, version.old, version.new, rules)
+        return plans
+
+    def _baseline_of(self, base_suite: Suite, new: Loaded) -> Loaded | None:
         try:
-            base = load_project(self.scope.base)
+            old = Loaded(base_suite, highest_version(base_suite))
         except Problem as problem:
-            text = f"The base's config cannot be used, so this change's settings apply. {problem}"
-            self.referee.concerns.append(Concern("base_unusable", text))
+            text = f"The base has no prompt to compare with. {problem}"
+            self.referee.raise_concern("base_unusable", text, new.suite)
             return None
-        # A layout without a model was never gated, so the config that arrives now is the first.
-        was_gated = base.has_config or (base.suites and (base.config.model or not self.head.has_config))
-        return base if was_gated else None
+        for reference in left_behind(new.suite, old.version, new.version):
+            text = f"The suite now tests {some(new.version)}, and {quote(reference)} stays without it."
+            self.referee.raise_concern("suite_removed", text, new.suite)
+        return old
 
-    def _is_selected(self, name: str) -> bool:
-        return not self.scope.only or name in self.scope.only
-
-    def _plan_suite(self, suite: Suite, old: Suite | None) -> Iterator[SuitePlan]:
-        rules = self.referee.rules(suite, old)
-        version = highest_version(suite)
-        self.covered.update(
-            file_of(each) for pattern in suite.prompts for each in versions(suite.tree, pattern)
-        )
-        if old is None:
-            matchup = Matchup(
-                suite.name,
-                self._before_adoption(suite, version),
-                Loaded(suite, version),
-                rules,
-                self.referee,
-                is_new=True,
-            )
-            yield from self._plan_matchup(matchup)
-            return
-        try:
-            old_version = highest_version(old)
-        except Problem as problem:
-            self.referee.raise_concern(
-                "base_unusable", f"The base has no prompt to compare with. {problem}", suite
-            )
-            old_version = ()
-        self._check_left_behind(suite, old_version, version)
-        before = Loaded(old, old_version) if old_version else None
-        plans = list(
-            self._plan_matchup(Matchup(suite.name, before, Loaded(suite, version), rules, self.referee))
-        )
-        promoted = " + ".join(version) if _is_versioned(suite) and version != old_version else ""
-        yield from (replace(plan, promoted=promoted) for plan in plans)
-        yield from self._plan_edited_versions(suite, old, version, rules, has_plan=bool(plans))
-
-    def _plan_edited_versions(
-        self, suite: Suite, old: Suite, highest: Version, rules: Rules, has_plan: bool
-    ) -> Iterator[SuitePlan]:
-        for position, pattern in enumerate(suite.prompts if _is_versioned(suite) else ()):
-            for reference in versions(suite.tree, pattern):
-                path = file_of(reference)
-                if not file_differs(path, old.tree, suite.tree):
-                    continue
-                if old.tree.find(path) is None:
-                    if reference not in highest:
-                        self.notes.append(
-                            f"{quote(path)} is new but not the highest version, so it was not evaluated."
-                        )
-                    continue
-                self.notes.append(
-                    f"{quote(path)} is a released version, edited in place, so it cannot be rolled back to."
-                )
-                if reference not in highest:
-                    version = (*highest[:position], reference, *highest[position + 1 :])
-                    name = f"{suite.name}@{posixpath.basename(path)}" if has_plan else suite.name
-                    has_plan = True
-                    yield from self._plan_matchup(
-                        Matchup(name, Loaded(old, version), Loaded(suite, version), rules, self.referee)
-                    )
-
-    def _plan_matchup(self, matchup: Matchup) -> Iterator[SuitePlan]:
-        if self.scope.run_all or matchup.is_touched():
-            plan = matchup.plan()
-            # A prompt inside a source file is not touched by every edit of that file.
-            if self.scope.run_all or not ("#" in matchup.new.label and _changes_nothing(plan, matchup)):
-                yield plan
-            if matchup.stops_using_input:
-                self.notes.append(
-                    f"{quote(matchup.new.label)} no longer uses `input`, so it goes as the user's message. "
-                    "Make sure that the application does the same."
-                )
-        for side in filter(None, (matchup.old, matchup.new)):
-            self.covered.update(side.prompt_files.files, side.golden_files.files)
-
-    def _before_adoption(self, suite: Suite, version: Version) -> Loaded | None:
+    def _before_adoption(self, new: Loaded) -> Loaded | None:
         """The base's copy of a new suite's prompt, if it has one and it is not the same."""
         if self.scope.base is None:
             return None
-        old = replace(suite, tree=self.scope.base.tree)
+        suite = replace(new.suite, tree=self.scope.base.tree)
         with suppress(Problem):
-            before = Loaded(old, highest_version(old))
-            if before.prompt_differs_from(Loaded(suite, version)):
-                return before
+            old = Loaded(suite, highest_version(suite))
+            # Which files a dynamic prompt reads is not known until it is rendered.
+            if old.prompt_differs_from(new) or old.contract.prompt.is_dynamic:
+                return old
         return None
 
-    def _plan_dropped(self, old: Suite) -> Iterator[SuitePlan]:
-        before: Version = ()
-        with suppress(Problem):
-            before = highest_version(old)
-        suite = replace(old, tree=self.head.tree)
-        after = self._still_there(suite, before)
-        if not after:
-            self.notes.append(f"The suite {quote(old.name)} is deleted with its prompt.")
-            return
-        how = "" if self.head.has_config or not (self.base and self.base.has_config) else " with the config"
-        text = f"This change removes the suite {quote(old.name)}{how}, but keeps its prompt {some(after)}."
-        self.referee.raise_concern("suite_removed", text, old)
+    def _plan_older_version(self, name: str, old: Loaded, new: Loaded, rules: Rules) -> list[SuitePlan]:
+        try:
+            return self._plan_if_touched(Matchup(name, old, new, rules, self.referee))
+        except Problem as problem:
+            # The cases have moved on with the highest version, so no edit could make them fit this one.
+            text = f"The edit of {quote(new.label)} was not measured, as it cannot run the cases. {problem}"
+            self.referee.raise_concern("base_unusable", text, new.suite, new.diff_from(old))
+            return []
+
+    def _plan_if_touched(self, matchup: Matchup) -> list[SuitePlan]:
+        old, new, plans = matchup.old, matchup.new, []
+        is_wanted = self.scope.run_all or matchup.is_new or old is None or is_touched(old, new)
+        # Whether a judge that is removed will be missed depends on the cases.
+        loses_judge = matchup.rules.judge and not new.suite.settings.judge
+        if is_wanted or loses_judge:
+            plan = matchup.plan()
+            if loses_judge and plan.rules.judge:
+                text = "This change removes a judge that the suite needs, so the next could name any."
+                self.referee.raise_concern("judge_changed", text, new.suite)
+            # A prompt inside a source file is not touched by every edit of that file.
+            is_bystander = old and "#" in new.label and changes_nothing(plan, old, new)
+            if self.scope.run_all or (is_wanted and not is_bystander):
+                plans.append(plan)
+            self.notes += _on_unused_variables(plan, old, new) if old and not plan.broken else ()
+        for side in filter(None, (old, new)):
+            self.covered.update(side.prompt_files.files, side.golden_files.files)
+        return plans
+
+    def _plan_dropped(self, suite: Suite) -> list[SuitePlan]:
+        before = version_if_any(suite)
+        after = survivors(suite, before, self.head.tree, self.scope.history)
+        is_whole = len(after) == len(suite.prompts)
+        # What is left of a pair of files may be a part that other suites share.
+        if not is_whole and self.covered.issuperset(map(file_of, after)):
+            self.notes.append(f"The suite {quote(suite.name)} is deleted with its prompt.")
+            return []
+        how = " with the config" if self.ruling.has_config and not self.head.has_config else ""
+        text = f"This change removes the suite {quote(suite.name)}{how}, but keeps its prompt {some(after)}."
+        self.referee.raise_concern("suite_removed", text, suite)
         self.covered.update(map(file_of, after))
         # The verdict is `review` already. What the change breaks is shown if the suite can still run.
         with suppress(Problem):
-            baseline, candidate = Loaded(old, before), Loaded(suite, after)
-            if before and baseline.prompt_differs_from(candidate):
-                rules = self.referee.base_rules(old)
-                yield Matchup(old.name, baseline, candidate, rules, self.referee, is_dropped=True).plan()
+            old, new = Loaded(suite, before), Loaded(replace(suite, tree=self.head.tree), after)
+            if before and is_whole and old.prompt_differs_from(new):
+                rules = self.referee.base_rules(suite)
+                return [Matchup(suite.name, old, new, rules, self.referee, is_dropped=True).plan()]
+        return []
 
-    def _still_there(self, suite: Suite, before: Version) -> Version:
-        """Where a prompt that has lost its suite now is, if anywhere."""
-        with suppress(MissingFile):
-            return highest_version(suite)
-        moved = []
-        for reference in before:
-            path, mark, key = reference.partition("#")
-            if suite.tree.find(path) is None:
-                path = (self.scope.history.new_name(path) if self.scope.history else None) or ""
-            moved.append(path and path + mark + key)
-        return tuple(moved) if all(moved) else ()
-
-    def _check_left_behind(self, suite: Suite, before: Version, after: Version) -> None:
-        """Pointing a suite at a copy would leave the prompt that production uses without a gate."""
-        in_use = {
-            each
-            for other in self.head.suites.values()
-            for pattern in other.prompts
-            for each in versions(other.tree, pattern)
-        }
-        for reference in set(before) - in_use if before != after else ():
-            is_older_version = any(are_versions_of_one_prompt(reference, each) for each in after)
-            if suite.tree.find(file_of(reference)) is not None and not is_older_version:
-                text = f"The suite now tests {some(after)}, and {quote(reference)} stays without one."
-                self.referee.raise_concern("suite_removed", text, suite)
-
-    def _check_coverage(self, is_required: bool) -> None:
+    def _check_coverage(self) -> None:
         if self.scope.history is None or self.scope.only:
             return
-        uncovered = [
-            path
-            for path in self.scope.history.changed_under(posixpath.join(self.head.folder, layout.FOLDER))
-            if path not in self.covered
-            and not posixpath.basename(path).lower().startswith((".", "readme"))
-            and self.head.tree.glob(path)
-        ]
-        if uncovered:
+        if uncovered := uncovered_changes(self.scope.history, self.head.folder, self.covered):
             text = f"No suite covers {some(uncovered)}, so that change was not measured."
-            if is_required:
+            settings = (self.ruling.config, *(each.settings for each in self.ruling.suites.values()))
+            if any(each.gate.require_coverage for each in settings):
                 self.referee.concerns.append(Concern("require_coverage", text, "", uncovered))
             else:
                 self.notes.append(text)
 
+    def _concerns(self, paired: Mapping[str, Suite], dropped: Sequence[Suite]) -> list[Concern]:
+        """Each concern once, enforced unless the base's policy for it is `report_only`."""
+        # After a rename, a suite that stays and one that is dropped can have the same name.
+        named = [*paired.items(), *((each.name, each) for each in dropped)]
 
-def _is_versioned(suite: Suite) -> bool:
-    return any("*" in pattern or "?" in pattern for pattern in suite.prompts)
+        def is_enforced(concern: Concern) -> bool:
+            gates = [old.settings.gate for name, old in named if name == concern.suite]
+            only_reports = all(gate.report_only for gate in gates or [self.ruling.config.gate])
+            return self.is_base_broken or not only_reports
+
+        unique = {
+            (each.rule, each.text, each.suite): each._replace(is_enforced=is_enforced(each))
+            for each in self.referee.concerns
+            # Comparing two files or two models reviews no change, so there only a broken base matters.
+            if self.referee.is_review or each.rule == "base_unusable"
+        }
+        return list(unique.values())
 
 
-def _changes_nothing(plan: SuitePlan, matchup: Matchup) -> bool:
-    if not plan.baseline or plan.broken or plan.baseline.setup.digest != plan.candidate.setup.digest:
-        return False
-    return matchup.has_same_cases and all(trial.baseline == trial.candidate for trial in plan.trials)
+def _on_unused_variables(plan: SuitePlan, old: Loaded, new: Loaded) -> Iterator[str]:
+    """The model no longer sees these as it did, which no case can show to be intended."""
+    unused = old.uses - new.uses
+    if "input" in unused:
+        yield (
+            f"{quote(new.label)} no longer uses `input`, so it goes as the user's message. "
+            "Make sure that the application does the same."
+        )
+    given = [name for name in unused - {"input"} if any(name in each.case.values for each in plan.trials)]
+    if given:
+        yield f"{quote(new.label)} no longer uses {some(sorted(given))}, which its cases still give."

@@ -1,11 +1,13 @@
 """Which policy, judge and models apply: the base's, so that a change cannot pick who judges it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from prompt_eval.conversation import Endpoint, Model
 from prompt_eval.errors import Problem
+from prompt_eval.phrases import quote
 from prompt_eval.plan.types import Concern, Rules
+from prompt_eval.suites.contract import no_model
 from prompt_eval.suites.judge import Judge, load_judge
 from prompt_eval.suites.policy import Policy
 from prompt_eval.suites.project import Project, Suite
@@ -22,6 +24,7 @@ class Referee:
     trusted: bool
     is_review: bool  # False when the user compares two files or two models, and no change is under review
     concerns: list[Concern] = field(default_factory=list)
+    _loosened: set[str] = field(default_factory=set)  # the ways that some suite has reported
 
     def rules(self, suite: Suite, old: Suite | None) -> Rules:
         own = suite.settings
@@ -30,6 +33,7 @@ class Referee:
             return Rules(own.gate, judge, own.pairwise)
         policy = old.settings.gate if old else self._policy_of_new_suite(own.gate, self.base.config.gate)
         if looser := list(dict.fromkeys(own.gate.looser_than(policy))):
+            self._loosened.update(looser)
             self.raise_concern("gate_loosened", f"The gate is loosened: {', '.join(looser)}.", suite)
         pairwise = own.pairwise
         if old and old.settings.pairwise and policy.tolerance_for("pairwise") is not None:
@@ -43,6 +47,29 @@ class Referee:
         return Rules(
             old.settings.gate, load_judge(old.settings, old.tree, self.base.path), old.settings.pairwise
         )
+
+    def check_config(self, has_kept_suites: bool) -> None:
+        """Holds the top of the config against the base's. New suites inherit it, whatever others set."""
+        if self.base is None:
+            return
+        if self.base.has_config and not self.head.has_config:
+            if has_kept_suites:
+                text = f"This change removes {quote(self.base.path)}, and with it the rules for its suites."
+                self.concerns.append(Concern("gate_loosened", text))
+            return
+        ways = dict.fromkeys(self.head.config.gate.looser_than(self.base.config.gate))
+        if looser := [way for way in ways if way not in self._loosened]:
+            self.concerns.append(Concern("gate_loosened", f"The gate is loosened: {', '.join(looser)}."))
+
+    def own_model(self, suite: Suite, old: Model | None, new: Model | None) -> Model:
+        """The model that the change asks for."""
+        if new:
+            return new
+        if old is None:
+            raise no_model(suite)
+        text = f"This change leaves the suite without a model, so it ran on the base's `{old.id}`."
+        self.raise_concern("gate_loosened", f"{text} The next change could name any endpoint.", suite)
+        return old
 
     def models(self, suite: Suite, old: Model | None, new: Model) -> tuple[Model, Model]:
         """The baseline's model and the candidate's."""
@@ -77,14 +104,16 @@ class Referee:
         except Problem as problem:
             self.raise_concern("base_unusable", f"The base's judge cannot be used. {problem}", suite)
             return own
-        if judge is None or (judge == own and _labels(judge) == _labels(own)):
-            return judge or own
-        subject = own and (own.setup.model, own.setup.digest, own.template, repr(_labels(own)))
-        if own and (why := self.unusable.get(judge.setup.model)):
-            text = f"The base's judge cannot be used, so `{own.setup.model.id}` judged. {why}"
-            self.raise_concern("base_unusable", text, suite, subject)
+        if judge is None or (own and _identity(own) == _identity(judge)):
             return own
-        # Without a judge, a judged check is an error, so dropping the judge hides nothing.
+        subject = own and (own.setup.model, own.setup.digest, own.template, repr(_labels(own)))
+        if why := self.unusable.get(judge.setup.model):
+            instead = f", so `{own.setup.model.id}` judged" if own else ""
+            self.raise_concern(
+                "base_unusable", f"The base's judge cannot be used{instead}. {why}", suite, subject
+            )
+            return own
+        # Whether a judge that is removed will be missed is for the planner to find out.
         if own:
             text = f"The judge changes. The base's `{judge.setup.model.id}` applies until this is merged."
             self.raise_concern("judge_changed", text, suite, subject)
@@ -120,5 +149,11 @@ def _same_endpoint(old: Model, new: Model) -> bool:
     return new.endpoint == (old.endpoint if new.provider == old.provider else Endpoint())
 
 
-def _labels(judge: Judge | None) -> bytes | None:
-    return judge.tree.find(judge.labels_path) if judge and judge.labels_path else None
+def _identity(judge: Judge) -> object:
+    """All that can change a judgement or its standing, which a price or a timeout cannot."""
+    setup = replace(judge.setup, model=judge.setup.model._replace(price=None, timeout=None))
+    return setup, judge.template, _labels(judge)
+
+
+def _labels(judge: Judge) -> bytes | None:
+    return judge.tree.find(judge.labels_path) if judge.labels_path else None

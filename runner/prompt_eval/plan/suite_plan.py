@@ -1,32 +1,26 @@
 """Plans one comparison: a version of a prompt against its baseline."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from prompt_eval.cases.keys import CHECK_KEYS, NOTE_KEYS, OWN_KEYS
+from prompt_eval.cases.keys import CHECK_KEYS
 from prompt_eval.cases.types import Case
-from prompt_eval.checks.types import Question
 from prompt_eval.conversation import Model, Setup
 from prompt_eval.errors import BrokenPrompt, Problem
 from prompt_eval.phrases import count, some
 from prompt_eval.plan.loaded import Loaded
 from prompt_eval.plan.rules import Referee
+from prompt_eval.plan.touched import golden_differs
 from prompt_eval.plan.trials import CandidateBroke, Joined, join_cases
-from prompt_eval.plan.types import Arm, Rules, Script, SuitePlan
-from prompt_eval.suites.contract import Contract, no_model
-from prompt_eval.suites.golden import MayRun
+from prompt_eval.plan.types import Arm, Rules, Script, SuitePlan, Trial
+from prompt_eval.suites.contract import Contract
 from prompt_eval.suites.judge import no_judge
-from prompt_eval.suites.models import ModelSettings
-from prompt_eval.values import digest
-
-# The settings that decide what is sent and how it is scored. Paths do not: the files' content does.
-CASE_SETTINGS = {"json_mode", "rubric", "pairwise", "skip_unsupported"}
-REQUEST_SETTINGS = {"api", "params", "syntax", "vars", "truncate", "tools", "output_schema"}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Matchup:
+    """The two sides of a comparison. What planning it finds amiss goes to the referee."""
+
     name: str
     old: Loaded | None
     new: Loaded
@@ -34,64 +28,26 @@ class Matchup:
     referee: Referee
     is_new: bool = False  # the base may have the prompt, but it has no suite for it
     is_dropped: bool = False  # the pull request has the prompt, but it has no suite for it
-    # Found while planning.
-    has_same_cases: bool = False
-    stops_using_input: bool = False
-    _base_functions: set[tuple[str, str]] = field(default_factory=set)
-
-    def is_touched(self) -> bool:
-        old, new = self.old, self.new
-        if old is None or self.is_new or old.version != new.version or self._settings_differ(old):
-            return True
-        if old.suite.case_files != new.suite.case_files:
-            return True
-        # The two sides agree so far, so the base's files tell what both depend on, and no new code runs.
-        try:
-            return old.reads_anything_else_in(new.suite.tree, self._note_function)
-        except Problem:
-            return True
 
     def plan(self) -> SuitePlan:
-        baseline = self._baseline_contract()
+        baseline = self._baseline()
         try:
-            candidate = self._candidate_contract(baseline)
-            joined = join_cases(*self._cases(baseline, candidate), baseline, candidate)
+            candidate = self._candidate(baseline)
+            joined = join_cases(*self._cases(), baseline, candidate)
         except CandidateBroke as broke:
             assert baseline is not None
-            return self._assemble(baseline, replace(baseline, version=self.new.version), Joined(), str(broke))
+            return self._assemble(baseline, baseline, [], broken=str(broke))
         self._report_edits(joined)
-        self.stops_using_input = bool(baseline and "input" in baseline.prompt.uses - candidate.prompt.uses)
-        return self._assemble(baseline, candidate, joined)
+        return self._assemble(baseline, candidate, joined.trials)
 
-    def _settings_differ(self, old: Loaded) -> bool:
-        before, after = old.suite.settings, self.new.suite.settings
-        if _identity(before.model) != _identity(after.model):
-            # A base without any model, as before the workflow existed, takes the pull request's.
-            with suppress(Problem):
-                if old.contract.model is not None:
-                    return True
-        return not self._same_checks(old) or any(
-            getattr(before, key) != getattr(after, key) for key in REQUEST_SETTINGS
-        )
-
-    def _same_checks(self, old: Loaded) -> bool:
-        before, after = (
-            digest(
-                [each.value for each in suite.checks],
-                [getattr(suite.settings, key) for key in sorted(CASE_SETTINGS)],
-            )
-            for suite in (old.suite, self.new.suite)
-        )
-        return before == after
-
-    def _baseline_contract(self) -> Contract | None:
+    def _baseline(self) -> Contract | None:
         try:
             return self.old.contract if self.old else None
         except Problem as problem:
             self._base_is_unusable("prompt", problem)
             return None
 
-    def _candidate_contract(self, baseline: Contract | None) -> Contract:
+    def _candidate(self, baseline: Contract | None) -> Contract:
         try:
             return self.new.contract
         except BrokenPrompt as problem:
@@ -99,37 +55,39 @@ class Matchup:
                 raise
             raise CandidateBroke(str(problem)) from None
 
-    def _cases(self, baseline: Contract | None, candidate: Contract) -> tuple[Sequence[Case], Sequence[Case]]:
-        old, new = self.old, self.new
-        before: Sequence[Case] = ()
-        if old and not self.is_new:
-            try:
-                # Variables that the candidate adds are no misspelt keys, but they never displace a check.
-                before = old.cases(frozenset(candidate.prompt.uses) - CHECK_KEYS, self._note_function)
-            except Problem as problem:
-                if self._golden_differs(old, baseline, candidate):
-                    self._base_is_unusable("golden set", problem)
+    def _cases(self) -> tuple[Sequence[Case], Sequence[Case]]:
+        """The base's cases and the change's: one and the same list if they cannot differ."""
+        old, new, before = self.old, self.new, self._base_cases()
         if self.is_dropped:
             return before, ()
-        if old and before and not self._golden_differs(old, baseline, candidate):
-            self.has_same_cases = True
+        if old and before and not golden_differs(old, new):
             return before, before
-        may_run: MayRun = None if self.referee.trusted else lambda *function: function in self._base_functions
-        return before, new.cases(frozenset(baseline.prompt.uses if baseline else ()), may_run)
+        # A fork's custom checks may only be those that the base runs too.
+        allowed = None if self.referee.trusted else old.functions if old else set()
+        after = new.cases(old.uses if old else frozenset(), allowed)
+        return self._without_judged_checks(before) if self.rules.judge is None else before, after
 
-    def _golden_differs(self, old: Loaded, baseline: Contract | None, candidate: Contract) -> bool:
-        newly_used = candidate.prompt.uses - (baseline.prompt.uses if baseline else frozenset())
-        return (
-            old.suite.case_files != self.new.suite.case_files
-            or not self._same_checks(old)
-            or bool(newly_used & (CHECK_KEYS | NOTE_KEYS | OWN_KEYS))
-            or bool(candidate.prompt.cases or (baseline and baseline.prompt.cases))
-            or old.golden_files.differs_from(self.new.suite.tree)
-        )
+    def _base_cases(self) -> Sequence[Case]:
+        if self.old is None or self.is_new:
+            return ()
+        try:
+            # Variables that the candidate adds are no misspelt keys, but they never displace a check.
+            return self.old.cases(self.new.uses - CHECK_KEYS)
+        except Problem as problem:
+            if golden_differs(self.old, self.new):
+                self._base_is_unusable("golden set", problem)
+            return ()
 
-    def _note_function(self, code: str, name: str) -> bool:
-        self._base_functions.add((code, name))
-        return True
+    def _without_judged_checks(self, cases: Sequence[Case]) -> Sequence[Case]:
+        """With no judge to ask, a change that removes the judged checks must still be able to merge."""
+        if not any(check.is_judged for case in cases for check in case.checks):
+            return cases
+        text = "The base's judged checks have no judge, so they were left out of the comparison."
+        self.referee.raise_concern("base_unusable", text, self.new.suite)
+        return [
+            replace(case, checks=tuple(check for check in case.checks if not check.is_judged))
+            for case in cases
+        ]
 
     def _base_is_unusable(self, what: str, problem: object) -> None:
         if not self.is_new:
@@ -150,70 +108,59 @@ class Matchup:
                 self.referee.raise_concern("tests_weakened", text, self.new.suite, names)
 
     def _assemble(
-        self, baseline: Contract | None, candidate: Contract, joined: Joined, broken: str = ""
+        self, baseline: Contract | None, candidate: Contract, trials: Sequence[Trial], broken: str = ""
     ) -> SuitePlan:
-        suite, trials, old = self.new.suite, joined.trials, self.old
-        own_model = candidate.model or (baseline.model if baseline else None)
-        if own_model is None:
-            raise no_model(suite)
+        suite, old = self.new.suite, self.old
+        own_model = self.referee.own_model(suite, baseline.model if baseline else None, candidate.model)
         old_model, model = self.referee.models(suite, self._base_model(baseline), own_model)
         # Parameters belong to their model, so a side that runs on the other's model takes them too.
-        params = baseline.params if baseline and model.id != own_model.id else candidate.params
-        before = None
-        if old and baseline and (broken or any(trial.baseline for trial in trials)):
-            own_params = baseline.model is None or old_model.id == baseline.model.id
-            contract = baseline if own_params else replace(baseline, params=params)
-            before = Arm(
-                old.label, _setup(contract, old_model, [each.baseline for each in trials if each.baseline])
-            )
-        after = Arm(
-            self.new.label,
-            _setup(replace(candidate, params=params), model, [each.candidate for each in trials]),
-        )
-
-        rules = self.rules
-        judged = (each for each in trials if any(isinstance(check.test, Question) for check in each.checks))
-        first_judged = next(judged, None)
-        if not first_judged and not (rules.pairwise and before and trials):
-            rules = replace(rules, judge=None, pairwise=False)
-        elif rules.judge is None:
-            raise no_judge(first_judged.case.place if first_judged else suite.place)
-        else:
-            self.referee.check_judge(rules.judge)
-        diff = self.new.diff_from(old) if old else ""
+        if baseline and model.id != own_model.id:
+            candidate = replace(candidate, params=baseline.params)
+        if baseline and baseline.model and baseline.model.id != old_model.id:
+            baseline = replace(baseline, params=candidate.params)
+        before, base_scripts = None, [trial.baseline for trial in trials if trial.baseline]
+        if old and baseline and (broken or base_scripts):
+            before = Arm(old.label, _setup(baseline, old_model, base_scripts))
         return SuitePlan(
-            self.name,
-            suite.name,
-            rules,
-            before,
-            after,
-            trials,
-            self.is_new,
-            suite.settings.weights,
-            diff,
+            name=self.name,
+            suite=suite.name,
+            rules=self._rules_in_use(trials, is_compared=bool(base_scripts)),
+            baseline=before,
+            candidate=Arm(self.new.label, _setup(candidate, model, [trial.candidate for trial in trials])),
+            trials=trials,
+            is_new=self.is_new,
+            weights=suite.settings.weights,
+            diff=self.new.diff_from(old) if old else "",
             broken=broken,
         )
 
     def _base_model(self, baseline: Contract | None) -> Model | None:
         if self.old is None or self.is_new:
             return None
+        if baseline:
+            return baseline.model
         settings = self.old.suite.settings
-        return (
-            baseline.model if baseline else settings.model.to_model(settings.api) if settings.model else None
-        )
+        return settings.model.to_model(settings.api) if settings.model else None
 
-
-def _identity(model: ModelSettings | None) -> object:
-    """All that can change a reply, which a price or a timeout cannot."""
-    return model and model.model_dump(exclude={"price", "timeout"})
+    def _rules_in_use(self, trials: Sequence[Trial], is_compared: bool) -> Rules:
+        """The rules, less a judge that nothing needs."""
+        judged = next((each for each in trials if any(check.is_judged for check in each.checks)), None)
+        if not judged and not (self.rules.pairwise and is_compared):
+            return replace(self.rules, judge=None, pairwise=False)
+        if self.rules.judge is None:
+            raise no_judge(judged.case.place if judged else self.new.suite.place)
+        self.referee.check_judge(self.rules.judge)
+        return self.rules
 
 
 def _setup(contract: Contract, model: Model, scripts: Sequence[Script]) -> Setup:
-    shared = 0
-    if len(scripts) > 1:
-        first = scripts[0].messages[:-1]
-        while shared < len(first) and all(
-            each.messages[shared : shared + 1] == first[shared : shared + 1] for each in scripts
-        ):
-            shared += 1
-    return Setup(model, contract.params, contract.tools, contract.output, shared)
+    return Setup(model, contract.params, contract.tools, contract.output, _shared_messages(scripts))
+
+
+def _shared_messages(scripts: Sequence[Script]) -> int:
+    """How many leading messages all scripts have in common, short of the last."""
+    opening = scripts[0].messages[:-1] if len(scripts) > 1 else ()
+    for index, message in enumerate(opening):
+        if any(script.messages[index : index + 1] != (message,) for script in scripts):
+            return index
+    return len(opening)

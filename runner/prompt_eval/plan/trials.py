@@ -1,15 +1,14 @@
 """Joins the base's cases and the pull request's into trials, so that editing a test hides nothing."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from prompt_eval.cases.types import Case
 from prompt_eval.errors import BadInput, BrokenPrompt
 from prompt_eval.phrases import quote
-from prompt_eval.plan.types import Form, Script, Trial
+from prompt_eval.plan.counterparts import asks_the_same, counterparts
+from prompt_eval.plan.types import NO_CHECKS, Form, Script, Trial
 from prompt_eval.suites.contract import Contract
-from prompt_eval.values import digest
 
 
 class CandidateBroke(Exception):
@@ -18,7 +17,6 @@ class CandidateBroke(Exception):
 
 @dataclass
 class Joined:
-    has_base_cases: bool = False
     trials: list[Trial] = field(default_factory=list)
     removed: list[Case] = field(default_factory=list)
     rewritten: list[Case] = field(default_factory=list)
@@ -29,118 +27,100 @@ class Joined:
 def join_cases(
     old: Sequence[Case], new: Sequence[Case], baseline: Contract | None, candidate: Contract
 ) -> Joined:
-    joined = Joined(bool(old))
-    for before, after in _counterparts(old, new):
-        if after is None:
-            assert before is not None
-            joined.removed.append(before)
-            joined.trials += _in_base_form(before, baseline, candidate, "removed")
-            continue
-        joined.trials += _trials_of(before, after, baseline, candidate, joined)
-        if before and before.critical and not after.critical:
-            joined.no_longer_critical.append(before)
-    return joined
+    joiner = _Joiner(baseline, candidate)
+    for before, after in counterparts(old, new):
+        if before and after:
+            joiner.keep(before, after)
+        elif before:
+            joiner.remove(before)
+        elif after:
+            # Without any case on the base, the change's are all that the means can rest on.
+            joiner.add(after, is_on_base=not old)
+    return joiner.joined
 
 
-def _trials_of(
-    before: Case | None, after: Case, baseline: Contract | None, candidate: Contract, joined: Joined
-) -> list[Trial]:
-    is_unchanged = before is not None and (before is after or before.inputs == after.inputs)
-    on_baseline = _try(baseline, after)
-    own_form = on_baseline if is_unchanged or before is None else _try(baseline, before)
-    try:
-        on_candidate = _script(candidate, after)
-    except BrokenPrompt as problem:
-        if isinstance(on_baseline, Script) or isinstance(own_form, Script):
-            raise CandidateBroke(f"{problem} (case {quote(after.id)})") from None
-        raise BadInput(after.place, f"the case {quote(after.id)} does not render. {problem}") from None
-    if before and isinstance(own_form, BrokenPrompt):
-        joined.baseline_problem = str(own_form)
-    script = on_baseline if isinstance(on_baseline, Script) else None
-    as_new = Trial(
-        after, script, on_candidate, after.checks, after.critical, is_on_base=not joined.has_base_cases
-    )
+class _Joiner:
+    def __init__(self, baseline: Contract | None, candidate: Contract) -> None:
+        self.baseline = baseline
+        self.candidate = candidate
+        self.joined = Joined()
 
-    if before is None:
-        return [as_new]
-    # If the baseline cannot tell the two forms apart, then only a note or a new variable differs.
-    if is_unchanged or not isinstance(own_form, Script) or own_form == script:
-        return [_merge(before, after, script, on_candidate, "current")]
-    if _keeps_values(before, after):
-        return [_merge(before, after, own_form, on_candidate, "current")]
-    joined.rewritten.append(before)
-    if script and (in_base_form := _in_base_form(before, baseline, candidate, "rewritten")):
-        return [as_new, *in_base_form]
-    return [_merge(before, after, own_form, on_candidate, "adapted")]
+    def add(self, case: Case, is_on_base: bool) -> None:
+        on_baseline = _script_if_any(self.baseline, case)
+        on_candidate = self._on_candidate(case, baseline_renders=bool(on_baseline))
+        trial = Trial(case, on_baseline, on_candidate, case.checks, case.critical, is_on_base=is_on_base)
+        self.joined.trials.append(trial)
+
+    def remove(self, case: Case) -> None:
+        self.joined.removed.append(case)
+        if trial := self._in_base_form(case, "removed"):
+            self.joined.trials.append(trial)
+
+    def keep(self, before: Case, after: Case) -> None:
+        if before.critical and not after.critical:
+            self.joined.no_longer_critical.append(before)
+        is_unchanged = before is after or before.inputs == after.inputs
+        old_form = self._on_baseline(after if is_unchanged else before)
+        new_form = old_form if is_unchanged else _script_if_any(self.baseline, after)
+        on_candidate = self._on_candidate(after, baseline_renders=bool(old_form or new_form))
+
+        # If the baseline cannot tell the two forms apart, then only a note or a new variable differs.
+        if old_form is None or old_form == new_form:
+            self.joined.trials.append(_merge(before, after, new_form, on_candidate, "current"))
+        elif self.baseline and asks_the_same(before, after, self.baseline, self.candidate):
+            self.joined.trials.append(_merge(before, after, old_form, on_candidate, "current"))
+        else:
+            self.joined.rewritten.append(before)
+            if new_form and (in_base_form := self._in_base_form(before, "rewritten")):
+                as_new = Trial(after, new_form, on_candidate, after.checks, after.critical, is_on_base=False)
+                self.joined.trials += [as_new, in_base_form]
+            else:
+                self.joined.trials.append(_merge(before, after, old_form, on_candidate, "adapted"))
+
+    def _on_baseline(self, own_case: Case) -> Script | None:
+        try:
+            return _script(self.baseline, own_case) if self.baseline else None
+        except BrokenPrompt as problem:
+            self.joined.baseline_problem = str(problem)
+            return None
+
+    def _on_candidate(self, case: Case, baseline_renders: bool) -> Script:
+        try:
+            return _script(self.candidate, case)
+        except BrokenPrompt as problem:
+            if baseline_renders:
+                raise CandidateBroke(f"{problem} (case {quote(case.id)})") from None
+            raise BadInput(case.place, f"the case {quote(case.id)} does not render. {problem}") from None
+
+    def _in_base_form(self, case: Case, form: Form) -> Trial | None:
+        before, after = _script_if_any(self.baseline, case), _script_if_any(self.candidate, case)
+        if before and after and case.checks:
+            return Trial(case, before, after, case.checks, case.critical, form)
+        return None
 
 
 def _merge(before: Case, after: Case, baseline: Script | None, candidate: Script, form: Form) -> Trial:
+    """One trial with the checks of both forms of a case: the change's, and then those that it dropped."""
     critical = before.critical or after.critical
     if before is after:
         return Trial(after, baseline, candidate, after.checks, critical, form)
     old, new = ({check.identity for check in case.checks} for case in (before, after))
     checks = (*after.checks, *(check for check in before.checks if check.identity not in new))
-    dropped = frozenset(range(len(after.checks), len(checks)))
-    added = frozenset(index for index, check in enumerate(after.checks) if check.identity not in old)
-    replacing, base_case = added if dropped else frozenset(), before if form == "current" else None
-    return Trial(after, baseline, candidate, checks, critical, form, dropped, replacing, base_case)
-
-
-def _in_base_form(case: Case, baseline: Contract | None, candidate: Contract, form: Form) -> list[Trial]:
-    before, after = _try(baseline, case), _try(candidate, case)
-    if isinstance(before, Script) and isinstance(after, Script):
-        return [Trial(case, before, after, case.checks, case.critical, form)]
-    return []
+    # Most cases keep their checks, and each empty set would take memory of its own.
+    dropped = frozenset(range(len(after.checks), len(checks))) or NO_CHECKS
+    added = (
+        frozenset(index for index, check in enumerate(after.checks) if check.identity not in old) or NO_CHECKS
+    )
+    base_case = before if form == "current" else None
+    return Trial(after, baseline, candidate, checks, critical, form, dropped, added, base_case)
 
 
 def _script(contract: Contract, case: Case) -> Script:
     return Script(contract.messages(case), case.followups, case.tool_results)
 
 
-def _try(contract: Contract | None, case: Case) -> Script | BrokenPrompt | None:
+def _script_if_any(contract: Contract | None, case: Case) -> Script | None:
     try:
         return _script(contract, case) if contract else None
-    except BrokenPrompt as problem:
-        return problem
-
-
-def _bare_values(case: Case) -> Counter[str]:
-    return Counter(map(digest, case.values.values()))
-
-
-def _keeps_values(before: Case, after: Case) -> bool:
-    """Whether the case only has its variables renamed, or new ones added."""
-    renamed = {name: value for name, value in before.values.items() if name not in after.values}
-    added = [value for name, value in after.values.items() if name not in before.values]
-    kept = all(after.values[name] == value for name, value in before.values.items() if name not in renamed)
-    moved = Counter(map(digest, renamed.values())) <= Counter(map(digest, added))
-    return kept and moved and before.inputs[1:] == after.inputs[1:]
-
-
-# A case is recognised by the first of these that it shares with a case not yet taken.
-_MARKS: tuple[Callable[[Case], object], ...] = (
-    lambda case: digest(case.id, case.inputs),
-    lambda case: digest(case.inputs, [check.identity for check in case.checks]),
-    lambda case: digest(case.inputs),
-    lambda case: case.id,
-    lambda case: digest(sorted(_bare_values(case).items()), case.inputs[1:]),
-    lambda case: digest(case.values["input"], case.inputs[1:]) if "input" in case.values else id(case),
-)
-
-
-def _counterparts(old: Sequence[Case], new: Sequence[Case]) -> Iterator[tuple[Case | None, Case | None]]:
-    if old is new:
-        yield from zip(old, new, strict=True)
-        return
-    left = {case.id: case for case in old}
-    found: dict[str, Case] = {}
-    for mark in _MARKS:
-        waiting = [case for case in new if case.id not in found] if left else []
-        by_mark: dict[object, list[Case]] = {}
-        for case in reversed(left.values()) if waiting else ():
-            by_mark.setdefault(mark(case), []).append(case)
-        for case in waiting:
-            if matches := by_mark.get(mark(case)):
-                found[case.id] = left.pop(matches.pop().id)
-    yield from ((found.get(case.id), case) for case in new)
-    yield from ((case, None) for case in left.values())
+    except BrokenPrompt:
+        return None

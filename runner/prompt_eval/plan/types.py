@@ -39,6 +39,7 @@ class Script(NamedTuple):
 # `removed` and `rewritten` are cases in their base form, which the pull request dropped or gave other
 # inputs. `adapted` has other inputs too, but only one form fits each prompt, so each side runs its own.
 Form = Literal["current", "adapted", "removed", "rewritten"]
+NO_CHECKS: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,17 +52,22 @@ class Trial:
     checks: tuple[Check, ...]
     critical: bool = False
     form: Form = "current"
-    # Positions in `checks`: the base's that the change dropped, and the ones that it put in their place.
-    dropped: frozenset[int] = frozenset()
-    replacing: frozenset[int] = frozenset()
+    # Positions in `checks`: the base's that the change dropped, and the ones that it added.
+    dropped: frozenset[int] = NO_CHECKS
+    added: frozenset[int] = NO_CHECKS
     base_case: Case | None = None  # its base form, if that differs only in notes or in the names of variables
     is_on_base: bool = True  # False for a case that the change adds to a suite
-    advisory: frozenset[int] = frozenset()  # the checks of a judge that may report, but not decide
+    advisory: frozenset[int] = NO_CHECKS  # the checks of a judge that may report, but not decide
 
     @property
     def is_current(self) -> bool:
         """Whether the pull request's golden set has this case."""
         return self.form in ("current", "adapted")
+
+    @property
+    def replacing(self) -> frozenset[int]:
+        """The checks that the change put in the place of dropped ones."""
+        return self.added if self.dropped else NO_CHECKS
 
     def counted(self, passed: tuple[bool, ...]) -> tuple[bool, ...]:
         """A sample's results as the gate takes them."""

@@ -27,7 +27,7 @@ class Budget(Section):
 
 class TwoFiles(Section):
     system: str | None = Field(default=None, description="The file of the system message.")
-    user: str = Field(description="The file of the user message.")
+    user: str = Field(min_length=1, description="The file of the user message.")
 
 
 def _check_weights(weights: dict[str, float]) -> dict[str, float]:

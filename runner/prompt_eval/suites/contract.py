@@ -35,6 +35,10 @@ class Contract:
     shared_values: Mapping[str, Any]
     truncation: Mapping[str, Truncation]
 
+    def sends(self, variable: str) -> bool:
+        """Whether a case's value of this name can reach the model."""
+        return variable in self.prompt.uses or (variable == "input" and not self.prompt.is_whole)
+
     def messages(self, case: Case) -> tuple[Message, ...]:
         """What is sent for a case's first turn. Raises BrokenPrompt."""
         values = {**self.shared_values, **case.values}

@@ -1,22 +1,20 @@
 """Reads one side's config, or its layout, into suites. No prompt or case is opened yet."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from prompt_eval.checks.arguments import listed
 from prompt_eval.documents.place import Place
 from prompt_eval.documents.read import Document, yaml_document
 from prompt_eval.errors import MissingFile, Problem
 from prompt_eval.phrases import unknown
-from prompt_eval.suites.config import Config, Settings, SuiteSettings
+from prompt_eval.suites.config import Config, SuiteSettings
+from prompt_eval.suites.inheritance import Written, inherit, with_flags
 from prompt_eval.suites.layout import discover
-from prompt_eval.suites.models import JudgeSettings, ModelSettings, overridden, spell_out
 from prompt_eval.trees.tree import Tree
 
 CONFIG_NAMES = ("prompt-eval.yml", "prompt-eval.yaml")
-MERGED_KEYS = ("params", "gate", "tolerance", "vars", "truncate")
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,8 @@ class Side:
     model: str | None = None
     judge: str | None = None
     # The only suites, each laid over the config's of the same name. Paths are from the tree's root.
-    suites: dict[str, dict[str, Any]] | None = None
+    suites: dict[str, Written] | None = None
+    params: Mapping[str, object] | None = None  # laid over every suite's
 
 
 @dataclass(frozen=True)
@@ -71,29 +70,25 @@ def read_config(side: Side) -> tuple[Document, bool]:
 
 def build_project(side: Side, config: Document, has_config: bool) -> Project:
     written, place = config
-    path = place.path
-    Config.read(written, place)
-    top = _with_flags(written, side)
-
-    folder = posixpath.dirname(path) if side.suites is None else ""
-    listed_suites = written.get("suites")
-    if side.suites is not None:
-        listed_suites = {name: (listed_suites or {}).get(name, {}) | own for name, own in side.suites.items()}
+    Config.read(written, place)  # faults are named as they are written, before any inheritance
+    top = with_flags(written, side.model, side.judge)
+    folder = posixpath.dirname(place.path) if side.suites is None else ""
     suites = {}
-    for name, own in (discover(side.tree, folder) if listed_suites is None else listed_suites).items():
+    for name, own in _written_suites(side, written.get("suites"), folder).items():
         where = place.at("suites", name)
-        inherited = {
-            key: value
-            for key, value in top.items()
-            if key not in Config.model_fields.keys() - Settings.model_fields
-        }
-        settings = SuiteSettings.read(_with_flags(_merge(inherited, own), side), where)
-        checks = (*_checks(written, place), *_checks(own, where))
-        prompts = _under(folder, [each for each in (settings.prompt.system, settings.prompt.user) if each])
+        if side.params:
+            own = own | {"params": {**(own.get("params") or {}), **side.params}}
+        settings = SuiteSettings.read(with_flags(inherit(top, own), side.model, side.judge), where)
         suites[name] = Suite(
-            name, side.tree, settings, prompts, _under(folder, settings.cases), checks, where
+            name=name,
+            tree=side.tree,
+            settings=settings,
+            prompts=_under(folder, [each for each in (settings.prompt.system, settings.prompt.user) if each]),
+            case_files=_under(folder, settings.cases),
+            checks=(*_checks(written, place), *_checks(own, where)),
+            place=where,
         )
-    return Project(side.tree, path, has_config, Config.read(top, place), suites)
+    return Project(side.tree, place.path, has_config, Config.read(top, place), suites)
 
 
 def select_suites(
@@ -114,23 +109,13 @@ def select_suites(
     return [suite for name, suite in project.suites.items() if not only or name in only]
 
 
-def _with_flags(written: dict[str, Any], side: Side) -> dict[str, Any]:
-    for key, flag, section in (("model", side.model, ModelSettings), ("judge", side.judge, JudgeSettings)):
-        if flag:
-            section.read(spell_out(flag), Place(f"--{key}"))
-            written = written | {key: overridden(written.get(key), flag)}
-    return written
+def _written_suites(side: Side, configured: dict[str, Written] | None, folder: str) -> dict[str, Written]:
+    if side.suites is not None:
+        return {name: (configured or {}).get(name, {}) | own for name, own in side.suites.items()}
+    return discover(side.tree, folder) if configured is None else configured
 
 
-def _merge(top: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    merged = top | {key: value for key, value in own.items() if value is not None or key == "params"}
-    for key in MERGED_KEYS:
-        if isinstance(top.get(key), dict) and isinstance(own.get(key), dict):
-            merged[key] = _merge(top[key], own[key]) if key == "gate" else top[key] | own[key]
-    return merged
-
-
-def _checks(written: dict[str, Any], place: Place) -> list[Document]:
+def _checks(written: Written, place: Place) -> list[Document]:
     checks = listed(written.get("checks") or [])
     return [Document(check, place.at("checks", index)) for index, check in enumerate(checks)]
 

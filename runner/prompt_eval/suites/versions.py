@@ -30,8 +30,14 @@ def versions(tree: Tree, reference: str) -> list[str]:
     return [path + mark + key for path in paths]
 
 
+def is_pattern(reference: str) -> bool:
+    return bool(WILDCARD.search(file_of(reference)))
+
+
 def are_versions_of_one_prompt(one: str, other: str) -> bool:
-    return _without_extension(VERSION.sub("", one)) == _without_extension(VERSION.sub("", other))
+    """Whether two names differ in their numbers, and otherwise at most in their extensions."""
+    one, other = _without_extension(one), _without_extension(other)
+    return one != other and VERSION.split(one) == VERSION.split(other)
 
 
 def file_of(reference: str) -> str:

@@ -11,11 +11,15 @@ class History:
     base: str
     head: str | None = None  # None is the working tree
 
-    def changed_under(self, folder: str) -> list[str]:
-        changed = self._diff("--name-only", "--no-renames", paths=(folder,))
-        if self.head is None:
-            changed += self.git.names("ls-files", "-z", "--others", "--exclude-standard", "--", folder)
-        return sorted(changed)
+    def changed_under(self, folder: str, with_deleted: bool = True) -> list[str]:
+        kinds = () if with_deleted else ("--diff-filter=d",)
+        changed = self._diff("--name-only", "--no-renames", *kinds, paths=(folder,))
+        return sorted(changed + self.untracked(folder))
+
+    def untracked(self, *folders: str) -> list[str]:
+        if self.head is not None:
+            return []
+        return self.git.names("ls-files", "-z", "--others", "--exclude-standard", "--", *folders)
 
     def new_name(self, path: str) -> str | None:
         """Where a file went, if it was moved."""

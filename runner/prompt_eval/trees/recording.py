@@ -30,9 +30,9 @@ class RecordingTree(Tree):
         )
 
 
-def file_differs(path: str, one: Tree, other: Tree) -> bool:
+def file_differs(path: str, one: Tree, other: Tree, other_path: str = "") -> bool:
     try:
-        left, right = one.find(path), other.find(path)
+        left, right = one.find(path), other.find(other_path or path)
     except BadInput:
         return True
     if left == right or left is None or right is None:

@@ -39,7 +39,7 @@ class Revision(Tree):
         header = os.fsdecode(self._answers.readline()).split()
         if not header:
             raise GitFailed(f"git stopped while reading `{path}`. Check the clone with `git fsck`.")
-        if header[-1] == "missing":
+        if not header[-1].isdecimal():  # `missing`, or `submodule`
             return "missing", "", b""
         size = int(header[-1])
         # The answer is always read to its end, or the next one would start in the middle of it.

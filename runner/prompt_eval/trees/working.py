@@ -21,9 +21,12 @@ class WorkingTree(Tree):
             raise BadInput(path, f"the file cannot be read: {error}") from None
 
     def _list(self, folder: str, recursive: bool) -> list[str]:
-        top = self._resolve(folder)
-        entries = top.glob("**/*" if recursive else "*")
-        return [entry.relative_to(top).as_posix() for entry in entries if entry.is_file()]
+        try:
+            top = self._resolve(folder)
+            entries = top.glob("**/*" if recursive else "*")
+            return [entry.relative_to(top).as_posix() for entry in entries if entry.is_file()]
+        except (OSError, RuntimeError) as error:
+            raise BadInput(folder, f"the folder cannot be read: {error}") from None
 
     def _resolve(self, path: str) -> Path:
         file = (self.root / path).resolve()
