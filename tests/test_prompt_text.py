@@ -41,6 +41,7 @@ def test_role_markers(text, expected):
     [
         ("dollar", "It costs $10, $$x or ${d.k}: {$x}", "It costs $10, $x or v: {1}"),
         ("format", '{{"a": {x}}} {d[k]} {d.k} {x:03d} {d[k]!r}', "{\"a\": 1} v v 001 'v'"),
+        ("replace", '{"a": {"b": {x}}} {x} {} {{ x }}', '{"a": {"b": 1}} 1 {} {{ x }}'),
         ("none", "{{ x }} {x} $x {#", "{{ x }} {x} $x {#"),
         ("jinja", "{x}", "{x}"),
         (None, "{{ d.k.title }}", "<built-in method title of str object>"),
@@ -59,6 +60,9 @@ def test_syntaxes(syntax, text, expected):
         ("format", "{input}\n{input.__class__}", "p.txt:2", "undefined"),
         (None, "Hi\n{input}", "p.txt:2", "`syntax: format`"),
         (None, 'Hi {input}\n{{"a": 1}}', "p.txt:2", "`syntax: format`"),
+        (None, 'Hi {input}\n{"a": 1}', "p.txt:1", "`syntax: replace`"),
+        ("format", 'Hi {input}\n{"a": 1}', "p.txt:2", "`syntax: replace`"),
+        ("replace", "{input}\n{inptu}", "p.txt:2", "'inptu' is undefined"),
         (None, "Hi $input", "p.txt:1", "`syntax: dollar`"),
         ("dollar", "$input\n$nope", "p.txt:2", "'nope' is undefined"),
         (None, "SYSTEM: s\nUSER:\n{{ nope }}", "p.txt:3", "'nope' is undefined"),
@@ -165,7 +169,8 @@ def test_every_format_as_people_save_it(reference, syntax, text):
     [
         ("prompts/a.txt", "Sum up {text}", [("", "format")]),
         ("prompts/a.txt", 'Sum up {{ text }} as {"a": {b}}', [("", None)]),
-        ("prompts/a.txt", 'Say {name} as {"a": 1}', [("", None)]),
+        ("prompts/a.txt", 'Say {name} as {"a": 1}', [("", "replace")]),
+        ("prompts/a.txt", 'Say it as {"a": "{name}"}', [("", None)]),
         ("prompts/a.md", "Sum up ${text}", [("", "dollar")]),
         ("prompts/a.txt", 'Answer {{"a": 1}}', [("", "none")]),
         ("bot.txt", "You are a clerk.", [("", None)]),

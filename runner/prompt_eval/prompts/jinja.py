@@ -20,6 +20,8 @@ from prompt_eval.prompts.sandbox import Sandbox, pairs
 from prompt_eval.prompts.types import PromptFile, Style, Template, Values
 
 OTHER_SYNTAX = re.compile(r"\$\{?([A-Za-z_]\w*)\}?|(?<!\{)\{([A-Za-z_]\w*)\}(?!\})")
+# `str.format` would reject this.
+BARE_JSON = re.compile(r'(?<!\{)\{\s*"')
 ADDRESS = re.compile(r" at 0x\w+")
 # A template of nothing but these ends by itself, and so needs no clock.
 PLAIN_NODES = (nodes.Output, nodes.TemplateData, nodes.Name, nodes.Getattr, nodes.If, nodes.Not)
@@ -149,9 +151,8 @@ def compile_jinja(text: str, file: PromptFile, style: Style) -> Template:
 
 
 def _syntax_advice(stray: re.Match[str]) -> str:
-    return (
-        f"If the application fills {quote(stray[0])} in, set `syntax: {'dollar' if stray[1] else 'format'}`."
-    )
+    syntax = "dollar" if stray[1] else "replace" if BARE_JSON.search(stray.string) else "format"
+    return f"If the application fills {quote(stray[0])} in, set `syntax: {syntax}`."
 
 
 def _explain(error: Exception, stray: re.Match[str] | None) -> str:

@@ -33,21 +33,8 @@ READERS: dict[tuple[str, ...], Reader] = {
     (".prompty",): read_prompty,
     (".prompt",): read_dotprompt,
     (".md", ".mdx", ".markdown"): read_markdown,
-    (
-        ".js",
-        ".mjs",
-        ".cjs",
-        ".jsx",
-        ".ts",
-        ".tsx",
-        ".go",
-        ".rs",
-        ".rb",
-        ".java",
-        ".kt",
-        ".cs",
-        ".php",
-    ): _refuse_code,
+    (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx"): _refuse_code,
+    (".go", ".rs", ".rb", ".java", ".kt", ".cs", ".php"): _refuse_code,
 }
 TAKE_A_KEY = (read_data, read_json, read_python, _refuse_code)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from prompt_eval.errors import BrokenPrompt, Problem
 from prompt_eval.prompts.data import SYSTEM_KEYS, USER_KEYS, candidates, document_of, read_data
 from prompt_eval.prompts.github_models import is_github_prompt
+from prompt_eval.prompts.jinja import BARE_JSON
 from prompt_eval.prompts.json_template import read_json
 from prompt_eval.prompts.langchain import is_langchain_prompt
 from prompt_eval.prompts.load import load_prompt, reader_of
@@ -30,6 +31,8 @@ SPEAKS_TO_A_MODEL = re.compile(
     r"\s*(?:#[^\n]*\s+)?(?:you are|you're|your (?:task|job|role) is|act as)\b", re.IGNORECASE
 )
 MAY_HOLD_ONE = re.compile(r"prompt|system|instruction|role|template|you are", re.IGNORECASE)
+# Between quotation marks, it may be a placeholder in an example.
+UNQUOTED_VARIABLE = re.compile(r'(?<!["{])\{[A-Za-z_]\w*\}')
 FEWEST_WORDS = 4
 LARGEST_FILE = 1_000_000
 
@@ -57,7 +60,7 @@ def _in_text(tree: Tree, path: str) -> Iterator[Found]:
     text = tree.text(path)
     is_named = "prompt" in path.lower() or posixpath.basename(path).lower().startswith("system.")
     if text.strip() and (is_named or OPENING.match(text) or SPEAKS_TO_A_MODEL.match(text)):
-        yield _loadable(tree, path, guess_syntax(text))
+        yield with_syntax(tree, path, text)
 
 
 def _in_data(tree: Tree, path: str) -> Iterator[Found]:
@@ -78,16 +81,19 @@ def _in_data(tree: Tree, path: str) -> Iterator[Found]:
         reference = f"{path}#{key}" if key else path
         with suppress(Problem, Computed):
             if isinstance(value, dict) and (is_github_prompt(value) or is_langchain_prompt(value)):
-                yield _loadable(tree, reference, None)
+                yield with_syntax(tree, reference, "")
             elif _looks_like_a_prompt(value, key, path):
-                yield _loadable(tree, reference, guess_syntax("\n".join(texts_in(value))))
+                yield with_syntax(tree, reference, "\n".join(texts_in(value)))
 
 
-def _loadable(tree: Tree, reference: str, guess: Syntax | None) -> Found:
+def with_syntax(tree: Tree, reference: str, text: str) -> Found:
     """Braces that `str.format` would reject are text. Any other fault is for `check` to name."""
+    guess = guess_syntax(text)
     try:
         load_prompt([reference], tree, guess)
     except BrokenPrompt:
+        if guess == "format" and BARE_JSON.search(text) and UNQUOTED_VARIABLE.search(text):
+            return Found(reference, "replace")
         if "#" in reference:  # a value under a key was only a guess to begin with
             load_prompt([reference], tree, None)
         return Found(reference, None)

@@ -13,10 +13,12 @@ from prompt_eval.prompts.jinja import compile_jinja
 from prompt_eval.prompts.types import PLAIN, PromptFile, Style, Syntax, Template, Values
 
 DOLLAR = re.compile(r"\$(\$|[A-Za-z_]\w*|\{[A-Za-z_][\w.]*\})", re.ASCII)
+BRACED = re.compile(r"\{([A-Za-z_]\w*)\}")
 FIELD = re.compile(r"[^\W\d][\w -]*(?:\.\w+|\[[^\]]+\])*")
 STEP = re.compile(r"\[([^\]]+)\]|([^.\[]+)")
 CONVERSIONS: dict[str | None, Callable[[Any], Any]] = {"r": repr, "s": str, "a": ascii}
 DOUBLE_THEM = "With `syntax: format`, literal braces are doubled: `{{` and `}}`."
+OR_REPLACE = "If the application uses `str.replace`, set `syntax: replace`."
 # What gives a syntax away, surest first. None is Jinja, the default.
 SIGNS: dict[Syntax | None, re.Pattern[str]] = {
     "dollar": re.compile(r"\$\{[A-Za-z_][\w.]*\}|\$input\b"),
@@ -56,7 +58,7 @@ def _format(text: str, file: PromptFile, style: Style) -> Template:
                 written = "{" + name
                 raise BrokenPrompt(
                     file.place_of(text, _first_field(text, written)),
-                    f"`str.format` takes {quote(written)} for a variable. {DOUBLE_THEM}",
+                    f"`str.format` takes {quote(written)} for a variable. {DOUBLE_THEM} {OR_REPLACE}",
                 )
             steps = tuple(key or attribute for key, attribute in STEP.findall(name))
             parts.append(_Field("{" + name, steps, conversion, spec or ""))
@@ -64,8 +66,16 @@ def _format(text: str, file: PromptFile, style: Style) -> Template:
         unpaired = re.sub(r"\{\{|\}\}|\{[^{}\n]*\}", lambda found: " " * len(found[0]), text)
         brace = re.search("[{}]", unpaired)
         place = file.place_of(text, brace.start() if brace else 0)
-        raise BrokenPrompt(place, f"`str.format` rejects it: {error}. {DOUBLE_THEM}") from None
+        raise BrokenPrompt(place, f"`str.format` rejects it: {error}. {DOUBLE_THEM} {OR_REPLACE}") from None
     return _substituting(parts, text, file, style, f"{GIVE_IT} {DOUBLE_THEM}")
+
+
+def _replace(text: str, file: PromptFile, style: Style) -> Template:
+    parts = [
+        _Field("{" + part, (part,)) if position % 2 else part
+        for position, part in enumerate(BRACED.split(style.mark(text)))
+    ]
+    return _substituting(parts, text, file, style, GIVE_IT)
 
 
 def _dollar(text: str, file: PromptFile, style: Style) -> Template:
@@ -131,6 +141,7 @@ def _first_field(text: str, written: str) -> int:
 SYNTAXES: dict[Syntax, Callable[[str, PromptFile, Style], Template]] = {
     "jinja": compile_jinja,
     "format": _format,
+    "replace": _replace,
     "dollar": _dollar,
     "none": _none,
 }

@@ -9,7 +9,7 @@ from prompt_eval.documents.read import Document
 from prompt_eval.errors import Problem
 from prompt_eval.trees.tree import Tree
 
-Syntax = Literal["jinja", "format", "dollar", "none"]
+Syntax = Literal["jinja", "format", "replace", "dollar", "none"]
 Values = Mapping[str, Any]
 MATCHED_CHARACTERS = 30
 

@@ -7,8 +7,15 @@ from contextlib import suppress
 
 from prompt_eval.errors import Problem
 from prompt_eval.prompts.load import reader_of
-from prompt_eval.prompts.sniff import OTHER_FILES, PROMPT_NAME, SPEAKS_TO_A_MODEL, TEXT_ENDINGS, Found, sniff
-from prompt_eval.prompts.syntaxes import guess_syntax
+from prompt_eval.prompts.sniff import (
+    OTHER_FILES,
+    PROMPT_NAME,
+    SPEAKS_TO_A_MODEL,
+    TEXT_ENDINGS,
+    Found,
+    sniff,
+    with_syntax,
+)
 from prompt_eval.prompts.text import OPENING, read_markdown, read_text
 from prompt_eval.prompts.types import Syntax
 from prompt_eval.suites.versions import NOT_PROMPTS, VERSION, file_of, versions
@@ -34,7 +41,9 @@ def named_prompts(tree: Tree, reference: str) -> list[Found]:
         if reference in (each.reference, file_of(each.reference))
     ]
     is_text = reader_of(reference) in (read_text, read_markdown) and "#" not in reference
-    return found or [Found(reference, guess_syntax(tree.text(reference)) if is_text else None)]
+    return found or [
+        with_syntax(tree, reference, tree.text(reference)) if is_text else Found(reference, None)
+    ]
 
 
 def possible_prompts(tree: Tree, paths: Sequence[str]) -> Iterator[Found]:
@@ -43,7 +52,7 @@ def possible_prompts(tree: Tree, paths: Sequence[str]) -> Iterator[Found]:
         if path.lower().endswith(TEXT_ENDINGS) and not OTHER_FILES.match(path.rpartition("/")[2].lower()):
             with suppress(Problem):
                 if len(text := tree.text(path)) <= LONGEST_GUESS and text.strip():
-                    yield Found(path, guess_syntax(text))
+                    yield with_syntax(tree, path, text)
 
 
 def is_doubtful(tree: Tree, reference: str) -> bool:
