@@ -103,7 +103,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("c.json", "[" * 100_000, "nested more than 100 deep"),
         ("c.jsonl", "[" * 101 + "]" * 101, "nested more than 100 deep"),
         ("c.csv", "input,checks\na," + "[" * 101 + "]" * 101, "nested more than 100 deep"),
-        ("c.yml", "checks: [json]\ncases: []", "go under the suite's `checks`"),
+        ("c.yml", "checks: [json]\ncases: []", "go under the suite's `checks` or"),
     ],
     ids=range(7),
 )

@@ -136,8 +136,8 @@ def test_one_column_is_a_table_too():
         ("input,expected_fields\na,total=5\n", "c.csv:2: column `expected_fields`: write JSON"),
         ("input,Input,expected\na,b,c\n", "c.csv:1: `input` and `Input` are one column"),
         (
-            "T\ninput,Expected output\na,b\n",
-            "c.csv:2: nothing reads the key `Expected output`. Did you mean `expected`",
+            "T\ninput,Expected outptu\na,b\n",
+            "c.csv:2: nothing reads the key `Expected outptu`. Did you mean `expected`",
         ),
         ("id,input,expected\na,b,1\nTotal,,1\n", "c.csv:3: this row has no input"),
         ("input,expected\n,(EUR)\nb,1\n", "c.csv:2: this row has no input"),

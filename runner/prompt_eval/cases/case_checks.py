@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 from prompt_eval.cases.keys import CHECK_KEYS, NOTE_KEYS, OWN_KEYS, PLAIN_KEYS, refuse_if_misspelt
-from prompt_eval.cases.shorthands import SHORTHANDS
+from prompt_eval.cases.shorthands import OTHER_NAMES, SHORTHANDS
 from prompt_eval.checks.arguments import listed
 from prompt_eval.checks.build import build_checks
+from prompt_eval.checks.judged import CONTEXT_KEYS
 from prompt_eval.checks.table import KINDS
 from prompt_eval.checks.types import Check, Source
 from prompt_eval.documents.place import Place
@@ -29,6 +30,8 @@ class CaseChecks:
         # A prompt never sees the expected answer.
         self.not_variables = (OWN_KEYS | CHECK_KEYS | NOTE_KEYS) - (set(prompt_uses) - SHORTHANDS.keys())
         self._not_checks = (PLAIN_KEYS | OWN_KEYS | set(prompt_uses)) - {"checks", *SHORTHANDS}
+        # `source` often tells only where a case came from.
+        self.sent_context = [name for name in CONTEXT_KEYS if name in prompt_uses]
         self._shared: dict[object, list[Check]] = {}
 
     def of_suite(self, row: Mapping[str, Any], source: Source, problems: ProblemList) -> list[Check]:
@@ -80,6 +83,7 @@ def _written_checks(key: str, value: Any, place: Place) -> Sequence[tuple[Any, P
     if key not in CHECKING_KEYS:
         refuse_if_misspelt(key, place)
         return ()
+    key = OTHER_NAMES.get(key, key)
     # Golden sets often carry every key in every case, empty where it does not apply.
     if value is None or (key != "expected" and value in ([], {})):
         return ()

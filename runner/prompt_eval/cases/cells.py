@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from prompt_eval.cases.shorthands import OTHER_NAMES
 from prompt_eval.checks.table import KINDS
 from prompt_eval.documents.cell_formats import Amount
 from prompt_eval.documents.json_values import parse_json
@@ -126,5 +127,5 @@ _READERS: dict[Reader, str] = {
 
 def reader_of(key: str) -> Reader:
     """How the cells under one of a case's own keys are read."""
-    name = key.removeprefix("not_")
+    name = OTHER_NAMES.get(key, key).removeprefix("not_")
     return next((read for read, names in _READERS.items() if name in names.split()), structure)

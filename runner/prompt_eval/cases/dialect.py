@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from prompt_eval import limits
+from prompt_eval.cases.shorthands import OTHER_NAMES, SHORTHANDS
 from prompt_eval.documents.read import Document
 from prompt_eval.errors import BadInput, ProblemList
 from prompt_eval.trees.tree import Tree
 
 LIST_KEYS = ("test_cases", "cases", "tests")
+# Beside one of those, these are something else, such as a prompt's examples.
+OTHER_LIST_KEYS = ("testCases", "examples", "goldens", "samples")
 
 
 @dataclass
@@ -40,7 +43,7 @@ def too_many_cases(place: object) -> BadInput:
 
 
 def list_key(value: dict[str, Any]) -> str | None:
-    keys = [key for key in LIST_KEYS if key in value]
+    keys = [key for key in LIST_KEYS if key in value] or [key for key in OTHER_LIST_KEYS if key in value]
     return keys[0] if len(keys) == 1 else None
 
 
@@ -53,10 +56,10 @@ def listed_rows(document: Document) -> Iterator[Document]:
                 place,
                 "a golden set is a list of cases: bare, or under one of `test_cases`, `cases` and `tests`.",
             )
-        if "checks" in value:
-            raise BadInput(
-                place.at("checks"), "checks for every case go under the suite's `checks`, in the config."
-            )
+        for shared in value:
+            if shared in ("checks", "defaults", *SHORTHANDS, *OTHER_NAMES) and value[shared]:
+                advice = "Checks for every case go under the suite's `checks` or `rubric`, in the config."
+                raise BadInput(place.at(shared), f"`{shared}` is read only inside a case. {advice}")
         value, place = value[key], place.at(key)
     if not isinstance(value, list | None):
         raise BadInput(place, "a golden set is a list of cases. In YAML, start each with `- `.")

@@ -6,7 +6,7 @@ from prompt_eval.cases.case_checks import CHECKING_KEYS, CaseChecks
 from prompt_eval.cases.cells import truth
 from prompt_eval.cases.dialect import Translated
 from prompt_eval.cases.keys import OWN_KEYS
-from prompt_eval.cases.shorthands import SHORTHANDS
+from prompt_eval.cases.shorthands import OTHER_NAMES, SHORTHANDS
 from prompt_eval.cases.types import Case
 from prompt_eval.checks.arguments import listed
 from prompt_eval.checks.judged import context_of
@@ -14,12 +14,17 @@ from prompt_eval.checks.types import Source
 from prompt_eval.conversation import Message, Role
 from prompt_eval.documents.place import Place
 from prompt_eval.documents.references import Resolver
+from prompt_eval.documents.tables import column_key
 from prompt_eval.errors import BadInput, ProblemList
-from prompt_eval.phrases import some, unknown
+from prompt_eval.phrases import quote, some, unknown
 from prompt_eval.values import as_text, digest, normal
 
 ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 TURN_KEYS = {"input", "user", *CHECKING_KEYS}
+ANSWER_KEYS = {"expected", *(other for other, own in OTHER_NAMES.items() if own == "expected")}
+# These may hold the right answer, but just as well an old reply, or an example for the judge.
+LIKELY_ANSWERS = {"answer", "output", "label", "target", "reference", "ground_truth", "response", "gold"}
+PROSE_WORDS = 5
 
 
 def read_case(row: Any, source: Source, checks: CaseChecks, resolve: Resolver) -> Case:
@@ -27,8 +32,12 @@ def read_case(row: Any, source: Source, checks: CaseChecks, resolve: Resolver) -
     if not isinstance(row, dict):
         raise BadInput(place, "a case is a mapping, such as `{input: ..., expected: ...}`.")
     name, skipped = (row.name, row.skipped) if isinstance(row, Translated) else ("", ())
-    if row.get("expected") is not None:
-        row = row | {"expected": resolve(row["expected"], place, "expected")}
+    answers = {
+        key: resolve(value, place, key)
+        for key, value in row.items()
+        if key in ANSWER_KEYS and key in checks.not_variables and value is not None
+    }
+    row, expected = row | answers, next(iter(answers.values()), None)
     values = {key: value for key, value in row.items() if key not in checks.not_variables}
     values = {key: resolve(value, place, key) for key, value in values.items()}
     for key, value in _mapping(row, "vars", place).items():
@@ -42,8 +51,14 @@ def read_case(row: Any, source: Source, checks: CaseChecks, resolve: Resolver) -
         values["input"] = said.pop(0)
 
     problems = ProblemList()
-    source = source._replace(values=values, expected=row.get("expected"))
-    found = checks.of_suite(row, source, problems) + checks.of_row(row, source, problems)
+    results = {tool: resolve(result, place) for tool, result in _mapping(row, "tool_results", place).items()}
+    source = source._replace(values=values, expected=expected, tool_results=results)
+    examples = {key: value for key, value in answers.items() if key != "expected" and _is_prose(value)}
+    found = checks.of_suite(row, source, problems)
+    found += checks.of_row(row | dict.fromkeys(examples), source, problems)
+    # Beside terms or a judge, a sentence under `expected_output` shows a good reply, and not the only one.
+    if not any(each.is_judged or (each.name == "contains" and not each.negated) for each in found):
+        found += checks.of_row(examples, source, problems)
     for number, (turn, where) in enumerate(turns, start=first_turn):
         found += checks.of_row(
             turn, source._replace(place=where, expected=turn.get("expected")), problems, number
@@ -51,10 +66,9 @@ def read_case(row: Any, source: Source, checks: CaseChecks, resolve: Resolver) -
     is_critical = _is_critical(row, place, problems)
     problems.raise_any()
     if not found:
-        raise BadInput(place, _no_check(skipped))
+        raise BadInput(place, _no_check(row, skipped))
 
     bug_reference = _label(row, "bug_reference")
-    results = _mapping(row, "tool_results", place)
     return Case(
         id=_label(row, "id") or name or f"case-{digest(values, history, said)[:8]}",
         place=place,
@@ -65,24 +79,31 @@ def read_case(row: Any, source: Source, checks: CaseChecks, resolve: Resolver) -
         bug_reference=bug_reference,
         history=history,
         followups=tuple(said),
-        tool_results={tool: resolve(result, place) for tool, result in results.items()} or None,
-        context_lacks_answer=_context_lacks_answer(row, values),
+        tool_results=results or None,
+        context_lacks_answer=_lacks_any(
+            context_of({name: values.get(name) for name in checks.sent_context}),
+            [expected, *listed(row.get("must_include"))],
+        ),
         skipped=skipped,
     )
 
 
-def _no_check(skipped: tuple[str, ...]) -> str:
+def _is_prose(value: Any) -> bool:
+    return isinstance(value, str) and len(value.split()) >= PROSE_WORDS
+
+
+def _no_check(row: dict[str, Any], skipped: tuple[str, ...]) -> str:
     without = f" without {some(skipped)}" if skipped else ""
     advice = "Give it `expected`, `must_include` or `checks`, or give its suite `checks` or a `rubric`."
+    if likely := next((key for key in row if column_key(key) in LIKELY_ANSWERS), None):
+        advice += f" If {quote(likely)} is the right answer, name it `expected`."
     return f"this case has no check{without}. {advice}"
 
 
-def _context_lacks_answer(row: dict[str, Any], values: dict[str, Any]) -> bool:
-    context = context_of(values)
+def _lacks_any(context: str, wanted: list[Any]) -> bool:
     if not context:
         return False
-    wanted = [each for each in (row.get("expected"), *listed(row.get("must_include"))) if each is not None]
-    terms = [as_text(each) for each in wanted if not isinstance(each, dict | list | bool)]
+    terms = [as_text(each) for each in wanted if not isinstance(each, dict | list | bool | None)]
     context = normal(context.casefold())
     return any(normal(term.strip().casefold()) not in context for term in terms)
 

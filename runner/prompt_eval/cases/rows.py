@@ -4,7 +4,8 @@ from collections.abc import Iterator, Set
 
 from prompt_eval.cases import openai_evals, promptfoo, spreadsheet
 from prompt_eval.cases.dialect import Dialect, Reading, listed_rows
-from prompt_eval.documents.read import Document, read_document
+from prompt_eval.documents.read import Document, extension, read_document
+from prompt_eval.documents.slips import refuse_if_cut_short
 from prompt_eval.trees.tree import Tree
 
 SPREADSHEET = Dialect("spreadsheet", spreadsheet.claims, spreadsheet.rows)
@@ -27,6 +28,9 @@ def read_rows(
 ) -> Iterator[Document]:
     """Each case of the file as a mapping with our own keys, and its place. Faults are raised at the end."""
     document, reading = read_document(tree, path), Reading(tree, prompt_uses, skip)
+    if extension(path) in (".yml", ".yaml"):
+        with reading.problems.collect():
+            refuse_if_cut_short(tree.text(path), path)
     with reading.problems.collect():
         yield from dialect_of(document).rows(document, reading)
     reading.problems.raise_any()

@@ -3,15 +3,51 @@
 from collections.abc import Callable
 from typing import Any
 
+from prompt_eval.phrases import quote
+
 SCHEMA_WORDS = {"type", "items", "required", "enum", "title", "description", "additionalProperties"}
+# Any text is valid in these, so they ask for nothing.
+TEXT_FORMATS = {"text", "plain", "plain_text", "plaintext", "string", "markdown"}
+TYPE_NAMES = ("str", "string", "int", "integer", "float", "number", "bool", "boolean", "list", "array")
+TERM_KEYS = ("contains", "not_contains", "must_include", "must_not_include")
+PARTS_OF_A_RUBRIC = {"criteria", "levels", *"12345"}
+# What other golden sets call our keys.
+OTHER_NAMES = {
+    other: own
+    for own, others in {
+        "expected": "expected_output expected_answer expected_response expected_result expected_label",
+        "expected_behavior": "expected_behaviour",
+        "expected_fields": "required_fields",
+        "must_include": "must_contain must_mention should_contain should_include expected_contains "
+        "expected_keywords required_keywords required_phrases",
+        "must_not_include": "must_not_contain must_not_mention should_not_contain should_not_include "
+        "must_exclude forbidden forbidden_phrases forbidden_terms forbidden_words banned_words",
+        "min_chars": "min_length",
+        "max_chars": "max_length",
+    }.items()
+    for other in others.split()
+}
 
 
 def _expected(value: Any) -> list[Any]:
-    return [*(["json"] if isinstance(value, list | dict) else []), {"equals": value}]
+    for key, item in value.items() if isinstance(value, dict) else ():
+        if isinstance(item, list) and OTHER_NAMES.get(key, key) in TERM_KEYS:
+            advice = "Move checks up into the case. If the reply really is this object, write `equals`."
+            raise ValueError(f"`expected` is the whole answer, and `{key}` looks like a check. {advice}")
+    # With `equals` alone, an answer that has one field wrong could lose all the others unnoticed.
+    fields = [{"fields": value}] if value and isinstance(value, dict) else []
+    return [*(["json"] if isinstance(value, list | dict) else []), {"equals": value}, *fields]
+
+
+def _expected_fields(value: Any) -> list[Any]:
+    if isinstance(value, dict) and len(value) > 1 and all(each in TYPE_NAMES for each in value.values()):
+        advice = "Types go under `expected_format`. If the reply holds these words, write `expected_values`."
+        raise ValueError(f"`expected_fields` takes values, and these look like types. {advice}")
+    return ["json", {"fields": value}]
 
 
 def _expected_format(value: Any) -> list[Any]:
-    if isinstance(value, str) and value.lower() in ("json", "text"):
+    if isinstance(value, str) and "." not in value:  # no path of a schema
         return _output_format(value)
     return ["json", {"json_schema" if _is_schema(value) else "field_types": value}]
 
@@ -36,9 +72,18 @@ def _is_schema(value: Any) -> bool:
 
 
 def _output_format(value: Any) -> list[Any]:
-    if str(value).lower() not in ("json", "text"):
-        raise ValueError("`output_format` is `json` or `text`.")
-    return ["json"] if value.lower() == "json" else []
+    name = str(value).lower()
+    if name != "json" and name not in TEXT_FORMATS:
+        advice = "Write `json` or `text`, and test any other shape with `regex` or a `rubric`."
+        raise ValueError(f"no check knows the format {quote(value)}. {advice}")
+    return ["json"] if name == "json" else []
+
+
+def _rubric(value: Any) -> list[Any]:
+    is_named = isinstance(value, dict) and PARTS_OF_A_RUBRIC.isdisjoint(value)
+    if is_named and all(isinstance(each, str) for each in value.values()):
+        value = [f"{name}: {criterion}" for name, criterion in value.items()]
+    return [{"rubric": value}]
 
 
 def _expected_tool(value: Any) -> list[Any]:
@@ -54,13 +99,13 @@ def _expected_tool(value: Any) -> list[Any]:
 
 SHORTHANDS: dict[str, Callable[[Any], list[Any]]] = {
     "expected": _expected,
-    "expected_fields": lambda value: ["json", {"fields": value}],
+    "expected_fields": _expected_fields,
     "expected_values": lambda value: ["json", {"fields": value}],
     "expected_format": _expected_format,
     "output_format": _output_format,
     "must_include": lambda value: [{"contains": value, "ignore_case": True}],
     "must_not_include": lambda value: [{"not_contains": value, "ignore_case": True}],
-    "rubric": lambda value: [{"rubric": value}],
+    "rubric": _rubric,
     "expected_behavior": lambda value: [{"expected_behavior": value}],
     "expected_tool": _expected_tool,
 }

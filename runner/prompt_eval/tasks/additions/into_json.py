@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from prompt_eval.cases.dialect import LIST_KEYS
+from prompt_eval.cases.dialect import list_key
 from prompt_eval.values import TypedFloat
 
 Rows = Sequence[dict[str, Any]]
@@ -70,9 +70,9 @@ def _list_span(text: str) -> tuple[int, int]:
 
     if not text.lstrip().startswith("{"):
         return next_value(0)[1:]
-    end = text.index("{") + 1
+    wanted, end = list_key(next_value(0)[0]), text.index("{") + 1
     while True:
         key, _, end = next_value(end)
         _, start, end = next_value(end)
-        if key in LIST_KEYS:
+        if key == wanted:
             return start, end

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from prompt_eval.cases.dialect import LIST_KEYS
+from prompt_eval.cases.dialect import list_key
 from prompt_eval.documents.yaml_values import plain_scalar
 from prompt_eval.tasks.additions.into_json import Rows, ended, line_end
 from prompt_eval.values import TypedFloat
@@ -56,7 +56,8 @@ def into_yaml(text: str, rows: Rows) -> str:
     root = yaml.compose(text, Loader=yaml.CSafeLoader)
     node, column = root, 0
     if isinstance(root, yaml.MappingNode):
-        key, node = next(pair for pair in root.value if pair[0].value in LIST_KEYS)
+        pairs = {pair[0].value: pair for pair in root.value}
+        key, node = pairs[list_key(pairs)]
         column = key.start_mark.column + 2
     if node is None:
         return ended(text) + block(0)

@@ -11,7 +11,13 @@ from prompt_eval.values import as_text
 
 # A log has many more keys, such as a user's id, which have no place in a golden set. Of the names of
 # checks, some are also a request's parameters or a reply's fields.
-KEPT_KEYS = (OWN_KEYS | CHECK_KEYS | {"input", "context"}) - {"max_tokens", "refusal"}
+KEPT_KEYS = (OWN_KEYS | CHECK_KEYS | {"input", "context"}) - {
+    "max_tokens",
+    "min_length",
+    "max_length",
+    "refusal",
+    "forbidden",
+}
 PROMPT_ROLES = ("system", "developer")
 
 

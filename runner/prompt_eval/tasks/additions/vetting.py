@@ -10,7 +10,7 @@ from prompt_eval.documents.place import Place
 from prompt_eval.documents.read import Document
 from prompt_eval.documents.references import PREFIX
 from prompt_eval.errors import BadInput, BrokenPrompt, Problem, ProblemList
-from prompt_eval.phrases import quote
+from prompt_eval.phrases import quote, some
 from prompt_eval.suites.contract import Contract
 from prompt_eval.suites.golden import cases_of_rows, sound_cases
 from prompt_eval.suites.project import Suite
@@ -38,7 +38,8 @@ def sort_out(
             try:
                 asked = _request(case, contract)
             except BrokenPrompt as problem:
-                raise BadInput(place, f"the prompt does not render with this case. {problem}") from None
+                why = _lacking_flags(case, contract) if place == COMMAND_LINE else ""
+                raise BadInput(place, f"the prompt does not render with this case. {problem}{why}") from None
             if other := by_request.get(asked):
                 duplicates.append(f"{place}: {quote(other.id)} ({other.place}) has the same input.")
                 continue
@@ -53,6 +54,11 @@ def sort_out(
             added.append((case, row))
     problems.raise_any()
     return added, duplicates
+
+
+def _lacking_flags(case: Case, contract: Contract) -> str:
+    lacking = sorted(contract.prompt.uses - {*case.values, *contract.shared_values})
+    return f"\nThe case lacks {some(f'--var {name}=...' for name in lacking)}." if lacking else ""
 
 
 def _new_case(suite: Suite, contract: Contract, row: Document, path: str) -> Case:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from prompt_eval.cases.dialect import listed_rows
-from prompt_eval.cases.keys import CHECK_KEYS, OTHER_NAMES
+from prompt_eval.cases.keys import CHECK_KEYS
 from prompt_eval.cases.shorthands import SHORTHANDS
 from prompt_eval.documents.read import Document, is_table
 from prompt_eval.documents.tables import column_key
@@ -16,7 +16,7 @@ from prompt_eval.errors import Problem
 from prompt_eval.tasks.onboarding.drafts import Draft, telling_words
 
 SAMPLED_ROWS = 50
-SIGNS_OF_CHECKS = {*SHORTHANDS, *CHECK_KEYS, *OTHER_NAMES, "checks", "assert", "ideal"}
+SIGNS_OF_CHECKS = {*SHORTHANDS, *CHECK_KEYS, "checks", "assert", "asserts", "assertions", "ideal"}
 FOR_PROMPTS = re.compile("eval|golden|prompt", re.IGNORECASE)
 
 
