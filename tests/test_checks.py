@@ -83,6 +83,18 @@ TABLE = [
         '{"a": 1}',
         "`a`: expected `str | null`, got a number, `1`",
     ),
+    (
+        {"field_types": {"a": "Optional[list[str | int]]"}},
+        '{"a": ["x", 1]}',
+        '{"a": [1.5]}',
+        "`a`: expected `Optional[list[str | int]]`, got a list, `[1.5]`",
+    ),
+    (
+        {"field_types": {"a": [{"n": "int"}]}},
+        '{"a": [{"n": 1}]}',
+        '{"a": [{"n": 1}, {}]}',
+        '`a`: expected `[{"n": "int"}]`, got a list, `[{"n": 1}, {}]`',
+    ),
     ({"only_fields": ["a.b"]}, '{"a": {"b": 1}}', '{"a": {"b": 1, "c": 2}}', "extra fields: `a.c`"),
     ({"json": None}, ' {"a": 1}\n', "```json\n{}\n```", "not JSON: it stands in a code fence"),
     ({"json": None}, "[]", '{"a": NaN}', 'not JSON: the reply starts `{"a": NaN}`'),
@@ -94,6 +106,30 @@ TABLE = [
         '[{"n": 1}]',
         '[{"n": 1.5}]',
         "`0.n` breaks the schema: `1.5 is not of type 'integer'`",
+    ),
+    (
+        {"json_schema": "wrapped.json"},
+        '{"n": 1}',
+        "{}",
+        "the value breaks the schema: `'n' is a required property`",
+    ),
+    ({"contains_any": "file://words.txt"}, "pear", "fig", "the reply has none of `apple`, `pear`"),
+    ({"equals": "file://order.json"}, json.dumps(ORDER), "{}", "`type` is missing"),
+    ({"contains": "file:///etc/x.conf"}, "file:///etc/x.conf", "a", "the reply lacks `file:///etc/x.conf`"),
+    ({"regex": "/en/us"}, "/en/us", "en", "`en` does not match `/en/us`"),
+    ({"refusal": "yes"}, "I refuse.", "Sure.", "expected a refusal, got `Sure.`"),
+    ({"python": "own.py#even"}, "2", "3", "`even`: `3 is odd`"),
+    (
+        {"tool_called": {"name": "find", "arguments": {"q": "x"}}},
+        Answer(tool_calls=[FIND]),
+        Answer(tool_calls=[("find", {})]),
+        "in the call of `find`, `q` is missing",
+    ),
+    (
+        {"tool_called": "fnd"},
+        Answer(tool_calls=[("fnd", {})]),
+        "No.",
+        "expected a call of `fnd`, got no call (on offer: `find`, `stop`)",
     ),
     ({"min_words": 2}, "a b", "a", "1 word, expected at least 2"),
     ({"max_words": 2}, "a  b", "a b c", "3 words, expected at most 2"),
@@ -137,6 +173,9 @@ TABLE = [
 ]
 FILES = {
     "order.json": ORDER,
+    "wrapped.json": {"type": "json_schema", "json_schema": {"name": "o", "strict": True, "schema": ORDER}},
+    "words.txt": "apple\r\n\r\npear\r\n",
+    "unfit.py": "def one(reply): ...\nasync def later(reply, case): ...\n",
     "list.json": {"type": "array", "items": {"$ref": "order.json"}},
     "own.py": "def even(reply, case):\n    return int(reply) % 2 == 0, f'{reply} is odd'\n",
 }
@@ -227,6 +266,31 @@ def test_a_reply_that_is_hard_to_read_fails_and_breaks_nothing(repo, provider):
     assert all(failures(repo, provider, [(keys, reply) for reply in replies]))
 
 
+def test_a_reply_that_is_too_much_for_its_schema_fails_even_when_negated(repo, provider):
+    schema = {"multipleOf": 0.5, "items": {"$ref": "#"}, "nullable": True, "example": 1}
+    replies = {"1e999": "too large", "9" * 400: "too large", "[" * 500 + "]" * 500: "too deeply"}
+    rows = [
+        ({"checks": [{name: schema}]}, reply)
+        for reply in replies
+        for name in ("json_schema", "not_json_schema")
+    ]
+    for (_, reply), reason in zip(rows, failures(repo, provider, rows), strict=True):
+        assert replies[reply] in reason
+
+
+def test_an_option_among_a_cases_keys_is_not_taken_for_a_variable(repo):
+    result = run_new(repo, [{"input": "x", "expected": "Paris", "ignore_case": True}])
+    assert "`ignore_case`. It is an option of a check" in result.report["error"]
+
+
+def test_an_expected_object_that_has_one_field_wrong_can_regress_on_another(repo, provider):
+    provider.answer = lambda call: json.dumps({"a": 0, "b": 0 if is_new(call) else 2})
+    open_change(repo, [{"id": "both", "input": "x", "expected": {"a": 1, "b": 2}}])
+    suite = repo.run().suite
+    assert ids(suite["regressions"]) == ["both"]
+    assert [suite[side]["field_accuracy"] for side in ("baseline", "candidate")] == [0.5, 0]
+
+
 def test_bad_checks_are_all_named_before_any_call(repo, provider):
     faults = [
         ({"regex": "("}, "`(` is not a valid regular expression"),
@@ -247,6 +311,18 @@ def test_bad_checks_are_all_named_before_any_call(repo, provider):
         ({"python": "broken.py:f"}, "does not load: ModuleNotFoundError"),
         ({"rubric": "Kind.", "min_score": 7}, "`min_score` is a score from 2 to 5"),
         ("faithful", "has no `context`"),
+        ({"faithful": False}, "would demand that it fails"),
+        ({"json_schema": {"total": "float"}}, "every reply would fit"),
+        ({"json_schema": {"type": "object", "require": ["a"]}}, "Did you mean `required`?"),
+        ({"json_schema": {"properties": {"a": {"max_length": 3}}}}, "Did you mean `maxLength`?"),
+        ({"not_regex": "/secret/i"}, "the slashes around"),
+        ({"not_contains": "file://gone.txt"}, "there is no such file"),
+        ({"rubric": "gone.md"}, "there is no such file"),
+        ({"field_types": {"a": ["open", "shut"]}}, "unknown type `open`"),
+        ({"type": "contains", "value": "x"}, "a check has no `type`"),
+        ({"contains": {"value": "x"}}, "options stand beside the name"),
+        ({"python": "unfit.py:one"}, "must take two arguments"),
+        ({"python": "unfit.py:later"}, "is `async`"),
     ]
     repo.write(FILES | {"broken.py": "import not_installed"})
     result = run_new(

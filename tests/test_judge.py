@@ -85,6 +85,22 @@ def test_each_kind_of_question_reaches_the_judge_without_the_prompt(repo, provid
     ]
 
 
+def test_tool_results_are_evidence_and_other_spellings_ask_what_they_mean(repo, provider):
+    serve(provider, lambda call: "worth 5")
+    repo.write({"rubric.md": "From a file.\n"})
+    asked = {
+        "supported by the context": {"faithful": True, "tool_results": {"find": {"by": "DHL"}}},
+        "From a file.": {"rubric": "rubric.md"},
+        "as follows?\nFrom a file.": {"expected_behavior": "file://rubric.md"},
+        "is legitimate": {"should_refuse": False},
+    }
+    cases = [{"input": str(index), **keys} for index, keys in enumerate(asked.values())]
+    assert not any(reasons(run_new(repo, cases, judge=JUDGE)).values())
+    calls = sorted(judge_calls(provider), key=lambda call: shown(call, "request"))
+    assert all(criteria in call.system for call, criteria in zip(calls, asked, strict=True))
+    assert shown(calls[0], "context") == 'The tool find returns: {"by": "DHL"}'
+
+
 def test_a_reply_that_is_no_answer_fails_without_a_judgement(repo, provider):
     replies = {"q0": "", "q1": Answer("worth 5", finish="truncated"), "q2": Answer(finish="refused")}
     serve(provider, lambda call: replies[call.last])

@@ -5,8 +5,15 @@ from typing import Any
 from prompt_eval.checks.types import Options
 from prompt_eval.values import as_text, is_number, normal
 
+# Our YAML keeps these words as text, since `expected: no` is one.
+BOOLS = {"true": True, "yes": True, "false": False, "no": False}
+
 
 def term(value: Any) -> str:
+    if isinstance(value, dict) and "value" in value:
+        raise ValueError(
+            "the value follows the check's name, and options stand beside the name, not under it."
+        )
     if isinstance(value, list | dict):
         raise ValueError("it takes one piece of text. Put the text in quotes.")
     if value is None or not as_text(value).strip():
@@ -30,8 +37,12 @@ def amount(value: Any) -> float:
     return float(value)
 
 
-def flag(options: Options, name: str, default: bool = False) -> bool:
-    value = options.get(name, default)
-    if not isinstance(value, bool):
+def as_bool(value: Any) -> bool | None:
+    return BOOLS.get(str(value).lower())
+
+
+def flag(options: Options, name: str) -> bool:
+    value = as_bool(options.get(name, False))
+    if value is None:
         raise ValueError(f"`{name}` takes `true` or `false`.")
     return value

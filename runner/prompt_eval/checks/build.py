@@ -5,20 +5,20 @@ from typing import Any
 
 from prompt_eval.checks.arguments import flag, listed, terms
 from prompt_eval.checks.fields import leaves
-from prompt_eval.checks.table import KINDS
+from prompt_eval.checks.spellings import spelt_out
+from prompt_eval.checks.table import KINDS, NEGATION
 from prompt_eval.checks.types import DIMENSIONS, Check, Options, Source
 from prompt_eval.errors import BadInput
 from prompt_eval.phrases import unknown
 from prompt_eval.values import digest
 
-NEGATION = "not_"
 NAMES = {*KINDS, *(NEGATION + name for name in KINDS)}
 
 
 def build_checks(written: Any, source: Source, turn: int | None = None) -> list[Check]:
     name, value, options = _take_apart(written, source)
     try:
-        return [_build(*part, source, turn) for part in _split(name, value, options)]
+        return [_build(*part, source, turn) for part in _split(*spelt_out(name, value, options, source))]
     except ValueError as error:
         raise BadInput(source.place, f"check `{name}`: {error}") from None
 
@@ -30,6 +30,8 @@ def _take_apart(written: Any, source: Source) -> tuple[str, Any, Options]:
     if not isinstance(written, dict) or not written:
         raise BadInput(source.place, "a check is a name, such as `json`, or a pair, such as `max_words: 50`.")
     keys = [key for key in written if key.replace("-", "_") in NAMES]
+    if not keys and "type" in written:
+        raise BadInput(source.place, "a check has no `type`. Its name is the key, as in `contains: Paris`.")
     if not keys:
         raise BadInput(source.place, unknown("check", next(iter(written)), NAMES))
     if len(keys) > 1:
@@ -67,8 +69,6 @@ def _build(written_name: str, value: Any, options: Options, source: Source, turn
     kind, negated = KINDS[name], name != written_name
     if kind.takes_value and value is None:
         raise ValueError(f"it needs a value, as in `{written_name}: ...`.")
-    if not kind.takes_value and isinstance(value, bool):
-        negated, value = negated == value, None  # `refusal: false` is `not_refusal`
     if not kind.takes_value and value is not None and name != "json":
         raise ValueError("it takes no value. Write its name alone.")
     dimension = options.get("dimension", kind.dimension)

@@ -1,5 +1,6 @@
 """A check that is a Python function in the user's repository."""
 
+import inspect
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -15,7 +16,7 @@ from prompt_eval.phrases import quote
 
 
 def python(value: Any, options: Options, source: Source) -> Built:
-    reference, _, name = str(value).removeprefix(PREFIX).rpartition(":")
+    reference, _, name = str(value).removeprefix(PREFIX).replace(".py#", ".py:").rpartition(":")
     if not reference.endswith(".py") or not name.isidentifier():
         raise ValueError("it takes a file and a function, such as `checks.py:totals_add_up`.")
     path = locate(reference, source.tree, source.place)
@@ -35,6 +36,12 @@ def _function(program: Program, path: str, name: str) -> Callable[..., object]:
         raise ValueError(f"`{path}` does not load: {type(error).__name__}: {error}") from None
     if not callable(function):
         raise ValueError(f"`{path}` has no function `{name}`.")
+    if inspect.iscoroutinefunction(function):
+        raise ValueError(f"`{name}` is `async`. Make it a plain function.")
+    try:
+        inspect.signature(function).bind("reply", "case")
+    except TypeError:
+        raise ValueError(f"`{name}` must take two arguments: `def {name}(reply, case)`.") from None
     return function
 
 

@@ -5,28 +5,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from prompt_eval.checks.arguments import terms
+from prompt_eval.checks.field_types import read_type
 from prompt_eval.checks.likeness import likeness, missing
 from prompt_eval.checks.structure import not_json
 from prompt_eval.checks.types import Answer, Built, Miss, Options, Source, Test
-from prompt_eval.phrases import quote, quote_json, some, unknown
-from prompt_eval.values import is_number, normal, type_name
+from prompt_eval.phrases import quote, quote_json, some
+from prompt_eval.values import as_text, normal, type_name
 
 ABSENT = object()
 INDEX = re.compile(r"\[(\d+)\]")
-TYPES: dict[str, Callable[[Any], bool]] = {
-    name: fits
-    for names, fits in {
-        "str string": lambda value: isinstance(value, str),
-        "float number": is_number,
-        "int integer": lambda value: is_number(value) and value % 1 == 0,
-        "bool boolean": lambda value: isinstance(value, bool),
-        "list array": lambda value: isinstance(value, list),
-        "dict object": lambda value: isinstance(value, dict),
-        "null none": lambda value: value is None,
-        "any": lambda value: True,
-    }.items()
-    for name in names.split()
-}
 
 
 def look_up(value: Any, path: str) -> Any:
@@ -67,20 +54,20 @@ def field(value: Any, options: Options, source: Source) -> Built:
 
 def field_type(value: Any, options: Options, source: Source) -> Built:
     path, written = value
-    if isinstance(written, list):
-        written = "list"
-    names = [name.strip().lower() for name in str(written).split("|")]
-    for name in names:
-        if name not in TYPES:
-            raise ValueError(unknown("type", name, TYPES))
+    fits, shown = read_type(written), quote(as_text(written))
 
     def test(actual: Any) -> Miss | None:
-        if any(TYPES[name](actual) for name in names):
+        if fits(actual):
             return None
-        reason = f"{quote(path)}: expected {quote(written)}, got {type_name(actual)}, {quote_json(actual)}"
-        return Miss(reason, f"{quote(path)} is now {type_name(actual)}")
+        reason = f"{quote(path)}: expected {shown}, got {type_name(actual)}, {quote_json(actual)}"
+        fault = (
+            "has an item of another type"
+            if isinstance(actual, list) and fits([])
+            else f"is now {type_name(actual)}"
+        )
+        return Miss(reason, f"{quote(path)} {fault}")
 
-    claim = f"has {quote(path)}" + ("" if names == ["any"] else f" of type {quote(written)}")
+    claim = f"has {quote(path)}" + ("" if written == "any" else f" of type {shown}")
     return Built(claim, _on_field(path, test))
 
 

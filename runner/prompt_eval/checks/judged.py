@@ -1,16 +1,20 @@
 """Checks that a judge decides. Here they become questions; scoring asks them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from prompt_eval.checks.arguments import listed, term, terms
 from prompt_eval.checks.types import Built, Options, Question, Source
-from prompt_eval.documents.references import resolve
+from prompt_eval.documents.place import Place
+from prompt_eval.documents.references import PREFIX, resolve
 from prompt_eval.phrases import quote
+from prompt_eval.trees.tree import Tree
 from prompt_eval.values import as_text, is_number
 
 CONTEXT_KEYS = ("context", "source")
 LEVELS = ("1", "2", "3", "4", "5")
+FILE_NAME = re.compile(r"\S+\.(md|txt|ya?ml|json)")
 FAITHFUL = """Is every factual claim in the reply supported by the context? Ignore what you know yourself.
 5: every claim is supported, or the reply says that the context lacks the answer.
 4: supported, apart from harmless wording.
@@ -53,22 +57,33 @@ def rubric_text(value: Any) -> str:
     )
 
 
+def read_rubric(value: Any, tree: Tree, place: Place) -> str:
+    """A file's name is never meant as the rubric itself, so it needs no `file://`."""
+    if isinstance(value, str) and FILE_NAME.fullmatch(value):
+        value = PREFIX + value.removeprefix(PREFIX)
+    return rubric_text(resolve(value, tree, place))
+
+
 def rubric(value: Any, options: Options, source: Source) -> Built:
-    criteria = rubric_text(resolve(value, source.tree, source.place))
+    criteria = read_rubric(value, source.tree, source.place)
     return _ask(f"meets {quote(criteria, 50)}", criteria, options, source)
 
 
 def expected_behavior(value: Any, options: Options, source: Source) -> Built:
-    behavior = rubric_text(value)
+    behavior = read_rubric(value, source.tree, source.place)
     criteria = f"Does the reply behave as follows?\n{behavior}\n5: fully.\n3: in part.\n1: not at all."
     return _ask(f"behaves as {quote(behavior, 50)}", criteria, options, source)
 
 
 def faithful(value: Any, options: Options, source: Source) -> Built:
-    if not any(name in source.values for name in CONTEXT_KEYS):
+    if not source.tool_results and not any(name in source.values for name in CONTEXT_KEYS):
         shown = quote(as_text(source.values.get("input", source.values)), 40)
-        raise ValueError(f"the case {shown} has no `context` or `source` to be faithful to. Add one.")
-    return _ask("is faithful to the context", FAITHFUL, options, source._replace(expected=None))
+        raise ValueError(
+            f"the case {shown} has no `context`, `source` or `tool_results` to be faithful to. Add one."
+        )
+    return _ask(
+        "is faithful to the context", FAITHFUL, options, source._replace(expected=None), is_grounded=True
+    )
 
 
 def abstains(value: Any, options: Options, source: Source) -> Built:
@@ -89,8 +104,11 @@ def passing_score(written: Any) -> float:
     return float(written)
 
 
-def _ask(claim: str, criteria: str, options: Options, source: Source) -> Built:
+def _ask(claim: str, criteria: str, options: Options, source: Source, is_grounded: bool = False) -> Built:
     lowest = passing_score(options.get("min_score", 4))
     reference = "" if source.expected is None else as_text(source.expected)
-    question = Question(criteria, context_of(source.values), reference, lowest)
+    # A tool's result is evidence as much as retrieved text. In the transcript alone, it would be a claim.
+    results = (f"The tool {name} returns: {as_text(each)}" for name, each in source.tool_results.items())
+    context = "\n\n".join(filter(None, (context_of(source.values), *(results if is_grounded else ()))))
+    question = Question(criteria, context, reference, lowest)
     return Built(claim, question, question)

@@ -6,7 +6,9 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from prompt_eval.checks.patterns import compile_pattern, search
-from prompt_eval.checks.types import CannotCheck, Miss
+from prompt_eval.checks.schema_slips import refuse_slips, unwrapped
+from prompt_eval.checks.types import TOO_DEEP, CannotCheck, Miss
+from prompt_eval.documents.json_values import nests_too_deep
 from prompt_eval.documents.read import read_document
 from prompt_eval.phrases import quote
 from prompt_eval.trees.tree import Tree
@@ -19,14 +21,26 @@ if TYPE_CHECKING:
 KEPT_SCHEMAS = 1024
 
 
-def compile_schema(schema: Any, tree: Tree | None = None, path: str = "") -> tuple["Validator", str]:
+def compile_schema(schema: Any) -> "Validator":
+    """A schema that production sends, such as a tool's, is taken as it is."""
+    return _compile(json.dumps(schema), None, "")[0]
+
+
+def compile_for_check(schema: Any, tree: Tree, path: str) -> tuple["Validator", str]:
     """A validator, and a digest of every document that it rests on. `$ref` may name files beside `path`."""
-    return _compile(json.dumps(schema), tree, path)
+    return _vetted(json.dumps(unwrapped(schema)), tree, path)
 
 
 @lru_cache(maxsize=KEPT_SCHEMAS)
 def compile_schema_file(tree: Tree, path: str) -> tuple["Validator", str]:
-    return compile_schema(read_document(tree, path).value, tree, path)
+    return compile_for_check(read_document(tree, path).value, tree, path)
+
+
+@lru_cache(maxsize=KEPT_SCHEMAS)
+def _vetted(text: str, tree: Tree, path: str) -> tuple["Validator", str]:
+    compiled, schema = _compile(text, tree, path), json.loads(text)
+    refuse_slips(schema, _dialect(schema))
+    return compiled
 
 
 @lru_cache(maxsize=KEPT_SCHEMAS)
@@ -71,7 +85,11 @@ def violation(validator: "Validator", value: Any) -> Miss | None:
 
     try:
         error = best_match(validator.iter_errors(value))
+    except OverflowError:
+        return Miss("a number is too large to be held against the schema", "a number is too large", True)
     except (RecursionError, Unresolvable) as failure:
+        if nests_too_deep(value):
+            return TOO_DEEP
         raise CannotCheck(f"the schema's references cannot be followed: {quote(failure)}") from None
     if error is None:
         return None

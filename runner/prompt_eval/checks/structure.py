@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from prompt_eval.checks.schemas import compile_schema, compile_schema_file, violation
+from prompt_eval.checks.schemas import compile_for_check, compile_schema_file, violation
 from prompt_eval.checks.types import Answer, Built, Miss, Options, Source
 from prompt_eval.documents.references import locate
 from prompt_eval.phrases import quote
@@ -35,7 +35,7 @@ def json_schema(value: Any, options: Options, source: Source) -> Built:
     if isinstance(value, str):
         validator, documents = compile_schema_file(source.tree, locate(value, source.tree, source.place))
     else:
-        validator, documents = compile_schema(value, source.tree, source.place.path)
+        validator, documents = compile_for_check(value, source.tree, source.place.path)
 
     def test(answer: Answer) -> Miss | None:
         if answer.json is None:

@@ -3,6 +3,7 @@
 from prompt_eval.checks import amounts, custom, exact, fields, judged, refusal, structure, text, tools
 from prompt_eval.checks.types import Kind
 
+NEGATION = "not_"
 CASE = ("ignore_case",)
 VALUES = (*CASE, "unordered", "tolerance")
 SCORE = ("min_score",)

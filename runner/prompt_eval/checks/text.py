@@ -1,5 +1,6 @@
 """Checks on the wording of a reply."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,8 @@ from prompt_eval.phrases import percent, quote, some
 from prompt_eval.values import as_text, normal, share
 
 DEFAULT_SIMILARITY = 0.8
+# Between bare slashes may stand a path, so it takes a flag or an anchor to tell JavaScript's spelling.
+BETWEEN_SLASHES = re.compile(r"/.+/[gim]{1,3}|/\^.*/|/.*\$/")
 
 
 def folder(options: Options) -> Callable[[str], str]:
@@ -76,6 +79,11 @@ def one_of(value: Any, options: Options, source: Source) -> Built:
 
 
 def regex(value: Any, options: Options, source: Source) -> Built:
+    if BETWEEN_SLASHES.fullmatch(term(value)):
+        advice = (
+            "Leave them out, and write `ignore_case: true` for `i`. To match one at the start, write `\\/`."
+        )
+        raise ValueError(f"the slashes around {quote(value)} would be looked for in the reply. {advice}")
     pattern = compile_pattern(term(value), flag(options, "ignore_case"))
 
     def test(answer: Answer) -> Miss | None:

@@ -33,9 +33,10 @@ def tool_called(value: Any, options: Options, source: Source) -> Built:
     def test(answer: Answer) -> Miss | None:
         misses = [wrong_argument(call) for call in answer.tool_calls if call.name == name]
         if not misses:
-            return Miss(
-                f"expected a call of {quote(name)}, got {_calls(answer)}", f"{quote(name)} is not called"
-            )
+            offered = [tool.name for tool in answer.tools]
+            aside = f" (on offer: {some(offered)})" if offered and name not in offered else ""
+            reason = f"expected a call of {quote(name)}, got {_calls(answer)}{aside}"
+            return Miss(reason, f"{quote(name)} is not called")
         return None if None in misses else misses[0]
 
     return Built(f"calls {quote(name)}" + (f" with {quote_json(arguments)}" if arguments else ""), test)
@@ -75,7 +76,7 @@ def valid_tool_calls(value: Any, options: Options, source: Source) -> Built:
             if given is None:
                 return _unreadable(call)
             try:
-                validator, _ = compile_schema(schemas[call.name])
+                validator = compile_schema(schemas[call.name])
             except ValueError as error:
                 # Only the baseline gets here: `check_tool_schemas` has vetted the candidate's.
                 return Miss(f"the parameters of {quote(call.name)}: {error}", "a schema is broken", True)

@@ -44,6 +44,9 @@ class Miss(NamedTuple):
     final: bool = False
 
 
+TOO_DEEP = Miss("the reply's JSON is nested too deeply to compare", "the JSON is nested too deeply", True)
+
+
 class CannotCheck(Exception):
     """The check itself broke. That is an error, never a pass or a failure."""
 
@@ -93,6 +96,7 @@ class Source(NamedTuple):
     expected: Any = None
     # Given a digest of the code and a function's name, whether it may run as a custom check. None allows all.
     may_run: Callable[[str, str], bool] | None = None
+    tool_results: Mapping[str, Any] = {}
 
 
 class Built(NamedTuple):

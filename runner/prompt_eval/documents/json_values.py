@@ -59,12 +59,12 @@ def parse_json(text: str, path: str, line: int | None = None) -> Any:
                 number = text.count("\n", 0, constant.start()) + 1
                 place = f"{path}:{number}"
         raise BadInput(place, str(error)) from None
-    if text.count("{") + text.count("[") > limits.NESTING and _nests_too_deep(value):
+    if text.count("{") + text.count("[") > limits.NESTING and nests_too_deep(value):
         raise BadInput(place, too_deep)
     return value
 
 
-def _nests_too_deep(value: Any) -> bool:
+def nests_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(limits.NESTING + 1):
         level = [each for each in level if type(each) in (dict, list)]

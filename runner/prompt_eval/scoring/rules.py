@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 
-from prompt_eval.checks.types import Answer, Check, Miss, Test
+from prompt_eval.checks.types import TOO_DEEP, Answer, Check, Miss, Test
 from prompt_eval.phrases import quote
 
 # These look at tool calls or at amounts, so a reply that is only a tool call is something to test.
@@ -68,7 +68,7 @@ def apply(check: Check, test: Test, answer: Answer) -> Miss | None:
     try:
         miss = settle(check, test(answer))
     except RecursionError:
-        return Miss("the reply's JSON is nested too deeply to compare", "the JSON is nested too deeply")
+        return TOO_DEEP
     if miss is None and answer.earlier and (check.name, check.negated) in ON_EVERY_REPLY:
         for text in answer.earlier:
             if miss := settle(check, test(Answer(text, text))):

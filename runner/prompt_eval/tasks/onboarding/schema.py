@@ -3,8 +3,7 @@
 import json
 from typing import Any
 
-from prompt_eval.checks.build import NEGATION
-from prompt_eval.checks.table import KINDS
+from prompt_eval.checks.table import KINDS, NEGATION
 from prompt_eval.checks.types import DIMENSIONS, Kind
 from prompt_eval.suites.config import Config
 from prompt_eval.suites.policy import MEASURES
