@@ -110,14 +110,26 @@ def test_it_reads_the_providers_own_responses(repo: Repo) -> None:
         chat(content=None, tool_calls=[{"function": {"name": "find", "arguments": "{}"}}]),
         message({"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "{}"}),
         message({"type": "tool_use", "name": "find", "input": {}}),
-        {"output": [{"type": "reasoning"}, message({"type": "output_text", "text": "{}"})]},
+        {
+            "output": [
+                {"type": "web_search_call"},
+                {"type": "reasoning"},
+                message({"type": "output_text", "text": "{}"}),
+            ]
+        },
     ]
     bad = [
         chat(content="one"),
         chat("length", content="{}"),
         chat(content=None, refusal="No."),
         message({"type": "text", "text": "two"}),
-        {"output": [message({"type": "output_text", "text": "three"})]},
+        {"output": [{"type": "file_search_call"}, message({"type": "output_text", "text": "three"})]},
+        {"output": [message({"type": "refusal", "refusal": "No."})]},
+        {
+            "output": [message({"type": "output_text", "text": "[]"})],
+            "incomplete_details": {"reason": "max_output_tokens"},
+        },
+        {"type": "error", "error": {"type": "overloaded_error"}},
     ]
     rows = [{"version": "v1", "response": each} for each in good] + [
         {"version": "v1", **each} for each in good
@@ -126,7 +138,8 @@ def test_it_reads_the_providers_own_responses(repo: Repo) -> None:
     done = canary(repo, rows, "--failures", "failures.jsonl")
     assert set(measures(done, "baseline").values()) == {0, 7}
     failures = map(json.loads, read(repo.path / "failures.jsonl").splitlines())
-    assert [each["output"] for each in failures] == ["one", "{}", "", "two", "three"]
+    assert [each["output"] for each in failures] == ["one", "{}", "", "two", "three", "", "[]"]
+    assert [measures(done, "candidate")[name] for name in ("errors", "refusals")] == [1 / 8, 2 / 7]
 
 
 def test_other_field_names_are_mapped(repo: Repo) -> None:

@@ -27,10 +27,12 @@ FIELDS: dict[str, tuple[str, ...]] = {
         *_in_response("choices.0.message.content", "content"),
         *("response.output", "response.text", "response"),
     ),
-    "error": ("error",),
+    "error": _in_response("error"),
     "refused": ("refused", "refusal", *_in_response("choices.0.message.refusal")),
     "escalated": ("escalated", "escalation"),
-    "finish_reason": _in_response("finish_reason", "stop_reason", "choices.0.finish_reason"),
+    "finish_reason": _in_response(
+        "finish_reason", "stop_reason", "choices.0.finish_reason", "incomplete_details.reason"
+    ),
     "tool_calls": ("tool_calls", *_in_response("choices.0.message.tool_calls")),
     "output_tokens": (
         *("output_tokens", "completion_tokens"),

@@ -14,7 +14,7 @@ FINISHES: dict[str, Finish] = {
     **dict.fromkeys(("refusal", "content_filter"), "refused"),
 }
 CALLS = ("tool_use", "function_call")
-BLOCKS = (*CALLS, "text", "output_text", "message", "thinking", "redacted_thinking", "reasoning")
+BLOCKS = (*CALLS, "text", "output_text", "message", "thinking", "redacted_thinking", "reasoning", "refusal")
 WORDS_FOR_NO = {"", "false", "no", "none", "null", "0"}
 
 
@@ -26,7 +26,8 @@ def is_set(flag: Any) -> bool:
 def logged_answer(fields: Mapping[str, Any], tools: tuple[Tool, ...]) -> Answer:
     text, blocks = _content(fields.get("output"))
     text = without_reasoning(text) if "think>" in text else text
-    finish = "refused" if is_set(fields.get("refused")) else FINISHES.get(str(fields.get("finish_reason")))
+    is_refused = is_set(fields.get("refused")) or any(each["type"] == "refusal" for each in blocks)
+    finish = "refused" if is_refused else FINISHES.get(str(fields.get("finish_reason")))
     calls = fields.get("tool_calls") or [each for each in blocks if each["type"] in CALLS]
     return Answer(
         text=text,
@@ -44,18 +45,23 @@ def _content(output: Any) -> tuple[str, list[dict[str, Any]]]:
     """The text, and the blocks if it came in blocks. Any other object is a reply that was logged parsed."""
     if _is_message(output):
         output = output.get("content")
-    if not (output and isinstance(output, list) and all(map(_is_block, output))):
+    if not _are_blocks(output):
         return "" if output is None else as_text(output), []
-    texts = (_content(each)[0] if _is_message(each) else as_text(each.get("text", "")) for each in output)
-    return "".join(texts), output
+    parts = [
+        _content(each) if _is_message(each) else (as_text(each.get("text") or ""), [each]) for each in output
+    ]
+    return "".join(text for text, _ in parts), [block for _, blocks in parts for block in blocks]
 
 
 def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and value.get("role") == "assistant"
 
 
-def _is_block(value: Any) -> bool:
-    return isinstance(value, dict) and value.get("type") in BLOCKS
+def _are_blocks(value: Any) -> bool:
+    """Providers keep adding kinds, such as `web_search_call`, so one known kind among them is enough."""
+    if not isinstance(value, list) or not all(isinstance(each, dict) and "type" in each for each in value):
+        return False
+    return any(each["type"] in BLOCKS for each in value)
 
 
 def _tool_call(written: Any) -> ToolCall:
