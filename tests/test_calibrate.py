@@ -256,3 +256,16 @@ def test_a_change_cannot_silence_the_judge_with_labels_of_its_own(repo, provider
 def test_min_kappa_without_labels_costs_no_call(repo, provider, judge, message):
     result = run_new(repo, [{"input": "x"}], judge=judge, rubric=RUBRIC, gate={"min_kappa": 0.6})
     assert (result.verdict, message in result.stderr, provider.calls) == ("error", True, [])
+
+
+def test_another_wording_replaces_the_files_rubric_and_a_run_names_stale_labels(repo, provider):
+    serve(provider, lambda call: "worth 5")
+    rows = [row | {"rubric": "Old words."} for row in labels()]
+    repo.write({"labels.json": rows, "mixed.json": [*rows, rows[0] | {"rubric": "Other."}]})
+    judge = {"id": JUDGE, "labels": "labels.json"}
+    result = run_new(repo, [{"input": "x"}], judge=judge, rubric=RUBRIC, gate={"min_kappa": 0.1})
+    assert any("a rubric that the suite does not use: 50" in note for note in result.suite["notes"])
+    provider.calls.clear()
+    calibrate(repo, "--rubric", "New words.")
+    assert sum("New words." in call.system for call in provider.calls) == len(rows)
+    assert "several rubrics" in calibrate(repo, "mixed.json", "--rubric", "New words.")[0].stderr

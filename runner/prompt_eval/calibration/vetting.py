@@ -50,10 +50,19 @@ async def _vet(plan: SuitePlan, labels: Labels, sampler: Sampler, progress: Prog
         f"On {count(len(labels.rows), 'label')} in {quote(labels.path)} the judge has {found.describe()}, "
         f"and `min_kappa` is {lowest:g}."
     )
+    if stale := _of_other_rubrics(plan, labels):
+        note += f" Labels for a rubric that the suite does not use: {stale:,}. Update their column `rubric`."
     rules = replace(plan.rules, judge_gates=found.reaches(lowest), judge_note=note)
     return replace(
         plan, rules=rules, trials=plan.trials if rules.judge_gates else list(map(_advised, plan.trials))
     )
+
+
+def _of_other_rubrics(plan: SuitePlan, labels: Labels) -> int:
+    """An exported row keeps its rubric's text, so κ says nothing of a rubric that was edited since."""
+    checks = (check for trial in plan.trials for check in trial.checks)
+    used = {check.test.criteria.strip() for check in checks if isinstance(check.test, Question)}
+    return 0 if labels.are_pairs else sum(row.question.criteria.strip() not in used for row in labels.rows)
 
 
 def _advised(trial: Trial) -> Trial:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from prompt_eval.calibration.judging import Calibration, calibrate
 from prompt_eval.calibration.labels import Defaults, Labels, read_labels, usual_question
-from prompt_eval.checks.judged import rubric_text
+from prompt_eval.checks.judged import read_rubric
 from prompt_eval.checks.types import Question
 from prompt_eval.documents.place import Place
-from prompt_eval.documents.references import resolve
 from prompt_eval.errors import BadInput, MissingFile, Problem
 from prompt_eval.options import Options
 from prompt_eval.phrases import some
@@ -68,7 +67,9 @@ def study(side: Side, wanted: Wanted, options: Options) -> Study:
         )
 
     tree, path = wanted.file or (judge.tree, str(judge.labels_path))
-    labels = read_labels(tree, path, wanted.columns, Defaults(question, rubric or settings.pairwise))
+    labels = read_labels(tree, path, wanted.columns, Defaults(question, settings.pairwise))
+    if rubric:
+        labels = _with_rubric(labels, rubric)
 
     async def work(sampler: Sampler) -> Calibration:
         sampler.prepare([judge.setup.model])
@@ -94,6 +95,17 @@ def _suite(side: Side, project: Project, name: str | None) -> Suite | None:
 
 def _rubric(written: object, tree: Tree, place: Place) -> str:
     try:
-        return rubric_text(resolve(written, tree, place))
+        return read_rubric(written, tree, place)
     except ValueError as error:
         raise BadInput("the rubric", str(error)) from None
+
+
+def _with_rubric(labels: Labels, rubric: str) -> Labels:
+    """Tries another wording on the same labels. An exported file has the old one in every row."""
+    if len({row.question.criteria for row in labels.rows} - {rubric}) > 1:
+        advice = "Keep the rows of one, or edit the column `rubric` instead."
+        raise BadInput(
+            labels.path, f"its rows have several rubrics, and `--rubric` can replace one. {advice}"
+        )
+    rows = [row._replace(question=row.question._replace(criteria=rubric)) for row in labels.rows]
+    return labels._replace(rows=rows)
