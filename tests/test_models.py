@@ -6,7 +6,8 @@ import random
 import pytest
 
 from tests.support import shop
-from tests.support.fake_provider import Answer
+from tests.support.fake_provider import Answer, Fault
+from tests.support.scoring import scored, serve
 from tests.support.shop import CASES, CONFIG, GOOD, PROMPT, case, cases, config, ids, open_shop
 
 WRONG = '{"total": -1}'
@@ -101,6 +102,21 @@ def test_migrate_to_a_model_that_cannot_be_used_is_an_error(repo, provider):
     assert repo.reported("migrate", "--to", "anthropic:m", env={"ANTHROPIC_API_KEY": None}).verdict == "error"
 
 
+def test_migrate_to_a_model_that_refuses_a_parameter_is_an_error_until_it_is_left_out(repo, provider):
+    open_shop(repo, provider, {CONFIG: config(params={"seed": 1, "max_tokens": 50})})
+    provider.answer = lambda call: (
+        Fault.bad_request("No seed") if call.model == "new" and "seed" in call.body else shop.model(call)
+    )
+    refused = repo.reported("migrate", "--to", "openai:new")
+    assert refused.code == 2 and "`seed`, `max_tokens`. To leave one out" in refused.report["error"]
+    result = repo.reported("migrate", "--to", "openai:new", "--param", "seed=null", "--param", "top_p=0.5")
+    assert (result.verdict, result.suite["baseline"]["params"], result.suite["candidate"]["params"]) == (
+        "pass",
+        {"seed": 1, "max_tokens": 50},
+        {"max_tokens": 50, "top_p": 0.5},
+    )
+
+
 def test_drift_is_found_through_noise_and_can_be_rebaselined(repo, provider):
     open_shop(repo, provider, {CASES: cases(30)})
     broken = set()
@@ -136,3 +152,12 @@ def test_drift_without_a_usable_baseline_is_an_error(repo, provider, content):
     open_shop(repo, provider, {BASELINE: content} if content else {})
     result = repo.reported("drift")
     assert (result.code, provider.calls, "--rebaseline" in result.stderr) == (2, [], True)
+
+
+def test_drift_says_that_the_judge_has_changed_and_refuses_a_damaged_recording(repo, provider):
+    open_shop(repo, provider, {CONFIG: config(judge="openai:judge-1", rubric="Kind.")})
+    serve(provider, shop.model, lambda call: scored(5))
+    repo.cli("drift", "--rebaseline")
+    assert "have changed since" in repo.reported("drift", "--judge", "openai:judge-2").markdown
+    repo.write({BASELINE: (repo.path / BASELINE).read_text().replace("111 111", "111 1")})
+    assert "not a baseline that this version can read" in repo.reported("drift").report["error"]

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from prompt_eval.errors import BadInput, MissingFile
 from prompt_eval.plan.types import Trial
@@ -22,6 +22,12 @@ class RecordedCase(BaseModel):
     passed: str = Field(pattern=r"^[01]+( [01]+)*$")
     scores: str | None = Field(default=None, pattern=r"^[0-5]+( [0-5]+)*$")
     output_tokens: str | None = Field(default=None, pattern=r"^\d+( \d+)*$")
+
+    @model_validator(mode="after")
+    def _check_words(self) -> Self:
+        if len({len(word) for word in f"{self.passed} {self.scores or ''}".split()}) > 1:
+            raise ValueError("every sample has a digit for each check")
+        return self
 
     @classmethod
     def of(cls, trial: Trial, samples: Sequence[Sample]) -> "RecordedCase":

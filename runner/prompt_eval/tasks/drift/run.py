@@ -110,13 +110,15 @@ def _recorded(suite: SuiteSampler) -> RecordedSuite:
 
 
 def _requests(plan: SuitePlan) -> str:
-    return key_of(plan.candidate.setup.digest, [trial.candidate for trial in plan.trials])
+    judge = plan.rules.judge
+    scripts = [trial.candidate for trial in plan.trials]
+    return key_of(plan.candidate.setup.digest, scripts, judge and (judge.setup.digest, judge.template))
 
 
 def _notes(plan: SuitePlan, result: SuiteResult, recorded: RecordedSuite) -> Iterator[str]:
     yield f"The baseline was recorded on {recorded.recorded}."
     if _requests(plan) != recorded.requests:
-        yield "The prompt, the model or the cases have changed since, so a difference may not be drift."
+        yield "The prompt, the model, the judge or the cases have changed since, so this may not be drift."
     served = result.candidate.served_by if result.candidate else ()
     if served and recorded.served_by and set(served) != set(recorded.served_by):
         yield f"It was served by {some(recorded.served_by)}, and today's replies by {some(served)}."
