@@ -107,6 +107,22 @@ def test_outputs_can_be_kept_out(
     assert "private-reply" in github.bodies()[0]
 
 
+@pytest.mark.parametrize("rule", ["render", "base_unusable"])
+def test_an_error_that_quotes_an_input_is_kept_out_too(
+    repo: Repo, provider: FakeProvider, github: FakeGitHub, workflow: Workflow, rule: str
+) -> None:
+    open_shop(repo, provider, {CASES: [{"input": "private-input", "expected": "fine"}]})
+    too_long = Fault.bad_request("Too long: private-input")
+    provider.answer = lambda call: too_long if GOOD in call.text else "fine"
+    repo.commit({PROMPT: "{{ {}[input].x }}" if rule == "render" else "Shorter."})
+
+    result = workflow.pull_request().run({"show-outputs": "false"})
+
+    assert rule in shop.rules(result.report)
+    assert "private-" not in f"{github.bodies()} {result.summary} {result.annotations}"
+    assert "private-" in result.output
+
+
 @pytest.mark.parametrize(
     "answer",
     [Fault.bad_key(OPENAI_KEY), Fault.bad_request(f"Not with {OPENAI_KEY}"), f"Your key is {OPENAI_KEY}"],

@@ -1,20 +1,18 @@
-"""The end of the comment: what to do next, and which commit it is about."""
+"""What the Action adds to the comment: what to do next, and which commit it is about."""
 
 from prompt_eval.action.inputs import STATUS
 from prompt_eval.action.pull_request import PullRequest
 from prompt_eval.github.label import LABEL
 from prompt_eval.phrases import quote
-from prompt_eval.reports.escaping import prose
 from prompt_eval.results import Report
 
 FORK_WORKFLOW = "prompt-eval-fork.yml"
 
 
-def advice(report: Report, pull: PullRequest) -> str:
+def footer(pull: PullRequest) -> str:
     context = pull.status.context
     parts = [f"Commit `{pull.status.commit[:7]}`", f"[run]({pull.job.run_url})"]
-    footer = " · ".join(parts if context == STATUS else [f"`{context}`", *parts])
-    return f"{prose(next_step(report, pull))}\n\n<sub>{footer}</sub>"
+    return " · ".join(parts if context == STATUS else [f"`{context}`", *parts])
 
 
 def next_step(report: Report, pull: PullRequest) -> str:
@@ -31,12 +29,17 @@ def next_step(report: Report, pull: PullRequest) -> str:
             f"A maintainer who has read this commit can have it evaluated: `{command}`"
         )
     if report.verdict == "error":
-        return "Mend the cause, and push or re-run the job."
+        return "Fix the cause, then push or re-run the job."
     if report.verdict == "fail":
         return "No label can accept this. Push a fix."
     if not event.has_comment:
         return "The pull request's label does not cover this. Update its branch, and review the result there."
     then = f", then run `{command}`" if event.is_on_request else ""
+    if not pull.status.has_begun:
+        return (
+            f"Push a fix. The label `{LABEL}` accepts nothing while the job cannot set a commit status, "
+            "which takes the permission `statuses: write`."
+        )
     if not pull.is_label_known:
         return f"GitHub did not say whether `{LABEL}` accepts this. If it should, re-run the job."
     if label is None:

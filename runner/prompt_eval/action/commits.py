@@ -79,7 +79,7 @@ def _credentials(job: Job) -> dict[str, str]:
         login = b64encode(f"x-access-token:{token}".encode()).decode()
         env |= {
             "GIT_CONFIG_COUNT": "1",
-            "GIT_CONFIG_KEY_0": f"http.{job.variable('SERVER_URL')}/.extraheader",
+            "GIT_CONFIG_KEY_0": f"http.{job.server_url}/.extraheader",
             "GIT_CONFIG_VALUE_0": f"Authorization: Basic {login}",
         }
     return env

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from prompt_eval.action.pull_request import STATES, PullRequest
 from prompt_eval.gate.verdict import NOT_MEASURED
-from prompt_eval.github.api import Status
+from prompt_eval.github.records import Status
 from prompt_eval.github.status import link_of
 from prompt_eval.phrases import quote
 from prompt_eval.results import SEVERITY, Report, Verdict
@@ -45,7 +45,7 @@ def _applies(status: Status, pull: PullRequest) -> bool:
 def _is_a_maintainers(status: Status, pull: PullRequest) -> bool:
     """Starting a run by hand takes write access, and the default branch's workflow has been reviewed."""
     run = pull.api.run(link_of(status).run)
-    if (run.event, run.branch) != ("workflow_dispatch", pull.job.default_branch):
+    if (run.event, run.branch) != ("workflow_dispatch", pull.job.default_branch or pull.api.default_branch()):
         return False
     if pull.pull.head not in run.title.lower():
         pull.warnings.append("A manual run's result was ignored: its `run-name` must hold the commit's SHA.")

@@ -2,14 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import click
 
 from prompt_eval.action.inputs import typed
 from prompt_eval.action.job import Job
 from prompt_eval.errors import BadInput, Problem
-from prompt_eval.github.api import Api, Pull
+from prompt_eval.github.api import Api
 from prompt_eval.github.label import LABEL
+from prompt_eval.github.records import Pull
 from prompt_eval.phrases import quote
 
 DEPENDABOT = "dependabot[bot]"
@@ -59,17 +61,27 @@ def _pull_request(job: Job) -> Event:
     payload, commit = job.payload, job.variable("SHA")
     found, action = payload["pull_request"], payload.get("action")
     head, base = found["head"], found["base"]
-    is_fork = (head.get("repo") or {}).get("id") != base["repo"]["id"]
+    labels = tuple(label["name"] for label in found.get("labels", ()))
+    number, branch = found.get("number") or payload["number"], base.get("ref") or job.variable("BASE_REF")
     is_other_label = action in ("labeled", "unlabeled") and payload["label"]["name"].lower() != LABEL
     return Event(
         "pull_request",
         commit,
         # `base.sha` can lag behind the test merge's first parent. Gitea makes no test merge.
         baseline=(found.get("merge_base") or base["sha"]) if commit == head["sha"] else None,
-        pull=Pull(found["number"], head["sha"], base["ref"]),
+        pull=Pull(number, head["sha"], branch, labels),
         status_commit=head["sha"],
-        is_outside=is_fork or found["user"]["login"] == DEPENDABOT,
+        is_outside=_is_fork(job, head, base) or (found.get("user") or {}).get("login") == DEPENDABOT,
         is_unrelated=is_other_label or (action == "edited" and "base" not in payload.get("changes", {})),
+    )
+
+
+def _is_fork(job: Job, head: dict[str, Any], base: dict[str, Any]) -> bool:
+    theirs, ours = head.get("repo", {}), {"full_name": job.variable("REPOSITORY")} | base.get("repo", {})
+    if theirs is None:  # a fork that has been deleted
+        return True
+    return next(
+        (theirs[key] != ours[key] for key in ("id", "full_name") if key in theirs and key in ours), False
     )
 
 
@@ -83,20 +95,21 @@ def _merge_group(job: Job) -> Event:
 
 
 def _push(job: Job) -> Event:
-    payload = job.payload
+    payload, commit = job.payload, job.variable("SHA")
+    if payload.get("deleted"):  # the runner names the default branch's tip, which this push did not change
+        return Event("push", commit, commit)
     # A new branch has no `before`, and after a forced push that commit may be gone.
     before = payload["before"] if payload["before"].strip("0") and not payload.get("forced") else None
-    return Event(
-        "push", job.variable("SHA"), before, is_merged=payload["ref"] == f"refs/heads/{job.default_branch}"
-    )
+    return Event("push", commit, before, is_merged=job.variable("REF") == f"refs/heads/{job.default_branch}")
 
 
 def _on_request(job: Job, api: Api) -> Event:
     number, commit = typed(job, "pull-request", click.IntRange(1)), job.input("commit").lower()
     if job.variable("EVENT_NAME") != "workflow_dispatch" or not number:
         raise BadInput("input `pull-request`", "give it with `commit`, and only on `workflow_dispatch`.")
-    if job.variable("REF") != f"refs/heads/{job.default_branch}":
-        raise Problem(f"Start this workflow from {quote(job.default_branch)}: no other run's result counts.")
+    branch = job.default_branch or api.default_branch()
+    if job.variable("REF") != f"refs/heads/{branch}":
+        raise Problem(f"Start this workflow from {quote(branch)}: no other run's result counts.")
     # A short SHA would not do: the author could push another commit that starts the same.
     if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", commit):
         raise BadInput("input `commit`", "give the full SHA of the head commit that you have reviewed.")

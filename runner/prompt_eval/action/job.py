@@ -1,6 +1,7 @@
 """The job that the Action runs in, as the runner describes it."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,8 @@ from typing import Any
 
 from prompt_eval.errors import Problem
 
-REQUIRED = ("EVENT_NAME", "EVENT_PATH", "REPOSITORY", "SHA", "API_URL", "SERVER_URL", "WORKSPACE")
+REQUIRED = ("EVENT_NAME", "EVENT_PATH", "REPOSITORY", "SHA", "API_URL")
+API_PART = re.compile(r"(?<=//)api\.|/api/v\d+/?$")
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,12 @@ class Job:
         return str(self.payload.get("repository", {}).get("default_branch", ""))
 
     @property
+    def server_url(self) -> str:
+        return self.variable("SERVER_URL") or API_PART.sub("", self.variable("API_URL"))
+
+    @property
     def repository_url(self) -> str:
-        return f"{self.variable('SERVER_URL')}/{self.variable('REPOSITORY')}"
+        return f"{self.server_url}/{self.variable('REPOSITORY')}"
 
     @property
     def run_url(self) -> str:

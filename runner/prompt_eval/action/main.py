@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from prompt_eval.action.advice import advice, next_step
+from prompt_eval.action.advice import footer, next_step
 from prompt_eval.action.earlier import Earlier, earlier_result
 from prompt_eval.action.event import read_event
 from prompt_eval.action.inputs import REPORTS_FOLDER, Inputs, read_inputs, report_path
@@ -105,8 +105,10 @@ class _Run:
         def render(limit: int) -> str:
             from prompt_eval.reports.markdown import render_markdown
 
-            ending = advice(report, pull) if pull else ""
-            return render_markdown(report, show_outputs=self.show_outputs, advice=ending, limit=limit)
+            advice, ending = (next_step(report, pull), footer(pull)) if pull else ("", "")
+            return render_markdown(
+                report, show_outputs=self.show_outputs, advice=advice, footer=ending, limit=limit
+            )
 
         if report.error or not job.input("shard"):
             job.append_to("STEP_SUMMARY", render(SUMMARY_CHARACTERS))

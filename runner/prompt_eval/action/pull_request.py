@@ -7,9 +7,10 @@ from prompt_eval.action.event import Event
 from prompt_eval.action.inputs import context_of
 from prompt_eval.action.job import Job
 from prompt_eval.gate.verdict import BLOCKED, NOT_MEASURED
-from prompt_eval.github.api import Api, ApiFailure, Pull
+from prompt_eval.github.api import Api, ApiFailure
 from prompt_eval.github.comment import COMMENT_CHARACTERS, OurComment
-from prompt_eval.github.label import Label, is_on, read_label
+from prompt_eval.github.label import LABEL, Label, is_on, read_label
+from prompt_eval.github.records import Pull
 from prompt_eval.github.shown import Shown
 from prompt_eval.github.status import OurStatus
 from prompt_eval.pipeline import INTERRUPTED
@@ -44,13 +45,20 @@ class PullRequest:
                 self.warnings.append(f"{failure} {PERMISSIONS}" if is_refused else str(failure))
 
     def read(self) -> None:
-        """The label comes from the API: a re-run's event tells how things once were."""
+        self.label, self.is_label_known = None, False
         with self.trying():
-            now = self.api.pull(self.pull.number)
+            now = self._current() or self.pull
             self._is_retargeted = now.base_branch != self.pull.base_branch
             records = self.comment.records_in(self.comment.find()) if is_on(now) else []
             self.label = read_label(self.api, now, self.status, records)
-            self.is_label_known = True
+            # A merge queue's event has no labels to fall back on.
+            self.is_label_known = now is not self.pull or self.event.has_comment
+
+    def _current(self) -> Pull | None:
+        """As it is now, if GitHub says: a re-run's event tells how things once were."""
+        with self.trying():
+            return self.api.pull(self.pull.number)
+        return None
 
     def situation(self, with_label: bool = True) -> str:
         """What a result depends on, besides the commit."""
@@ -58,9 +66,13 @@ class PullRequest:
         return key_of(self.pull.number, self.pull.base_branch, label)
 
     def begin(self) -> None:
+        assumed = self.api.known_login
         with self.trying():
             if not self._is_retargeted:
                 self.status.begin(self.situation())
+        # The status has shown that the token is an App's, so the comment was sought under a wrong name.
+        if assumed and assumed != self.api.known_login:
+            self.read()
 
     def finish(self, report: Report, render: Callable[[int], str]) -> None:
         """`render` gives the comment's text within a number of characters."""
@@ -83,11 +95,14 @@ class PullRequest:
         existing = self.comment.find()
         if report.verdict == "skip" and not report.notes and not existing:
             return ""
-        now = self.api.pull(self.pull.number)
-        kept = self._worth_keeping(now, self.comment.records_in(existing))
-        if (now.head, now.base_branch) != (self.pull.head, self.pull.base_branch):
-            return ""
+        now, records = self._current(), self.comment.records_in(existing)
+        # In doubt the label counts as on, and its events decide.
+        kept = self._worth_keeping(now or self.pull._replace(labels=(LABEL,)), records)
         shown = Shown.of(report, self.pull.head, f"{self.job.variable('RUN_ID')}.{self.job.attempt}")
+        if now and (now.head, now.base_branch) != (self.pull.head, self.pull.base_branch):
+            return ""
+        if not now and any(each.run_id > shown.run_id for each in records):
+            return ""
         hidden = self.comment.first_line([*kept, shown])
         self.comment.write(hidden + render(COMMENT_CHARACTERS - len(hidden)), existing)
         return shown.seal(self.pull.number)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from prompt_eval.github.commands import annotation
+from prompt_eval.reports.privacy import without_error_texts
 from prompt_eval.reports.wording import headline
 from prompt_eval.results import Report, SuiteResult
 from prompt_eval.suites.versions import file_of
@@ -30,6 +31,7 @@ def _pass_rate(report: Report, side: str) -> str:
 
 
 def annotations_of(report: Report, show_outputs: bool, next_step: str) -> list[str]:
+    report = report if show_outputs else without_error_texts(report)
     return list(_annotations(report, show_outputs, next_step))[:ANNOTATIONS]
 
 
@@ -37,7 +39,7 @@ def _annotations(report: Report, show_outputs: bool, next_step: str) -> Iterator
     level = "error" if report.exit_code else "warning"
     lines = [reason.text for reason in report.reasons if not reason.accepted_by]
     if report.error:
-        lines = [report.error if show_outputs else "The job's log has the reason."]
+        lines = [report.error]
     if lines:
         yield annotation(level, "\n".join([next_step, *lines]).strip(), title=_title(report))
     for suite in report.suites:

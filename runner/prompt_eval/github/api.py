@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable
-from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from prompt_eval.errors import Problem
+from prompt_eval.github.records import Comment, Labelling, Pull, Run, Status
 from prompt_eval.phrases import clip
 
 if TYPE_CHECKING:
@@ -28,43 +28,6 @@ class ApiFailure(Problem):
         self.is_passing = is_passing  # trying again may work
 
 
-class Pull(NamedTuple):
-    number: int
-    head: str
-    base_branch: str
-    labels: tuple[str, ...] = ()
-
-
-class Comment(NamedTuple):
-    id: int
-    author: str
-    body: str
-
-
-class Status(NamedTuple):
-    id: int
-    author: str
-    state: str
-    description: str
-    url: str
-    created: datetime
-
-
-class Labelling(NamedTuple):
-    id: int
-    actor: str
-    created: datetime
-
-
-class Run(NamedTuple):
-    id: int
-    event: str
-    path: str
-    branch: str
-    title: str
-    is_finished: bool
-
-
 class Api:
     """Every method raises `ApiFailure`, and nothing else, when GitHub does not do as asked."""
 
@@ -73,16 +36,24 @@ class Api:
         self._login: str | None = None
         self._is_down = False
 
+    @property
+    def known_login(self) -> str | None:
+        """Without asking. It is only a guess for an App's token, until something has been written."""
+        return self._login
+
     def login(self) -> str:
         """Who our comments and statuses are from."""
         if self._login is None:
             try:
                 self._login = self._call("name the token's user", lambda: self._client.get_user().login)
             except ApiFailure as failure:
-                if failure.is_passing or failure.status != 403:
+                if failure.is_passing or failure.status not in (403, 404):
                     raise
                 self._login = WORKFLOW_LOGIN  # an App's token may not ask
         return self._login
+
+    def default_branch(self) -> str:
+        return self._call("read the repository", lambda: self._repo.default_branch)
 
     def pull(self, number: int) -> Pull:
         def read() -> Pull:
@@ -102,9 +73,10 @@ class Api:
 
     def add_comment(self, number: int, body: str) -> None:
         """Never repeated here: a request that seemed to fail may have taken effect."""
-        self._login = self._call(
-            "comment", lambda: self._repo.get_issue(number).create_comment(body).user.login, is_once=True
+        user = self._call(
+            "comment", lambda: self._repo.get_issue(number).create_comment(body).user, is_once=True
         )
+        self._login = user.login if user else self._login
 
     def edit_comment(self, number: int, comment: int, body: str) -> None:
         self._call("update the comment", lambda: self._repo.get_issue(number).get_comment(comment).edit(body))
@@ -136,19 +108,25 @@ class Api:
 
         def write() -> int:
             made = self._repo.get_commit(commit).create_status(state, url, text, context)
-            self._login = made.creator.login  # the only way to learn an App's name
+            if made.creator:
+                self._login = made.creator.login  # the only way to learn an App's name
             return made.id
 
         return self._call("set the commit status", write)
 
     def last_labelling(self, number: int, label: str) -> Labelling | None:
+        """None if the label has been removed since."""
+
         def read() -> Labelling | None:
-            found = [
-                Labelling(each.id, each.actor.login if each.actor else "", each.created_at)
+            changes = [
+                each
                 for each in self._repo.get_issue(number).get_events()
-                if each.event == "labeled" and each.label and each.label.name.lower() == label
+                if each.event in ("labeled", "unlabeled") and each.label and each.label.name.lower() == label
             ]
-            return max(found, default=None)
+            last = max(changes, key=lambda each: each.id, default=None)
+            if last is None or last.event == "unlabeled":
+                return None
+            return Labelling(last.id, last.actor.login if last.actor else "", last.created_at)
 
         return self._call("list the label's events", read)
 
@@ -200,7 +178,7 @@ class Api:
 
     def _call(self, purpose: str, request: Callable[[], Result], is_once: bool = False) -> Result:
         if not self._token:
-            raise ApiFailure(f"Could not {purpose}: the input `github-token` is empty.")
+            raise ApiFailure("The input `github-token` is empty, so there is no comment, status or label.")
         # In an outage only the first call waits.
         pauses = iter(() if is_once or self._is_down else PAUSES)
         while True:

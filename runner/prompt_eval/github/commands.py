@@ -35,7 +35,8 @@ def annotation(level: str, message: str, **properties: str) -> str:
         for name, value in properties.items()
         if value
     )
-    return f"::{level} {listed}::{printable(clip(message, MESSAGE_CHARACTERS)).translate(MESSAGE_ESCAPES)}"
+    command = f"{level} {listed}".rstrip()
+    return f"::{command}::{printable(clip(message, MESSAGE_CHARACTERS)).translate(MESSAGE_ESCAPES)}"
 
 
 def output_lines(outputs: Mapping[str, str]) -> str:

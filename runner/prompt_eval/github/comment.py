@@ -4,7 +4,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from prompt_eval.github.api import PAUSES, Api, ApiFailure, Comment
+from prompt_eval.github.api import PAUSES, Api, ApiFailure
+from prompt_eval.github.records import Comment
 from prompt_eval.github.shown import Shown
 
 COMMENT_CHARACTERS = 65_536

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prompt_eval.gate.acceptance import Acceptance
-from prompt_eval.github.api import Api, Labelling, Pull
+from prompt_eval.github.api import Api
+from prompt_eval.github.records import Labelling, Pull
 from prompt_eval.github.shown import Shown
 from prompt_eval.github.status import OurStatus
 

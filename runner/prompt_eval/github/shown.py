@@ -34,6 +34,10 @@ class Shown:
             for commit, run, keys in WRITTEN.findall(text)
         ]
 
+    @property
+    def run_id(self) -> int:
+        return int(self.run.partition(".")[0] or 0)
+
     def __str__(self) -> str:
         return f"{self.commit}/{self.run}/{''.join(self.keys)}"
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from prompt_eval.github.api import Api, Status
+from prompt_eval.github.api import Api
+from prompt_eval.github.records import Status
 from prompt_eval.github.shown import Shown
 
 LINK = re.compile(r".*/actions/runs/(\d+)#(\w*)-(\w*)")

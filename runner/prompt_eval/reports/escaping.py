@@ -7,6 +7,8 @@ from prompt_eval.phrases import clip, quote
 PUNCTUATION = re.compile(r"[\\`*_\[\]<>|~&$!]")
 # GitHub links these even when they are escaped, but not across a zero-width space.
 LINKED = re.compile(r"@|#(?=\w)|:(?=//|\w+:)|\bwww(?=\.)|\bGH-(?=\d)", re.IGNORECASE)
+# Up to the mark that would start a heading, a list or a rule.
+BLOCK_START = re.compile(r"^(?=[#+=-])|^\d+(?=[.)])")
 CODE = re.compile(r"(`[^`]+`)")
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -25,6 +27,13 @@ def prose(text: str, length: int = 1000) -> str:
         each or ("\u200b" if 0 < index < len(plain) - 1 else "") for index, each in enumerate(plain)
     ]
     return "".join(pieces)
+
+
+def block_quote(text: str, lines: int = 20) -> str:
+    """Several lines of `prose`. Unlike a fence, it wraps."""
+    kept = [prose(line) for line in text.splitlines() if line.strip()]
+    shown = [*kept[:lines], "…"] if kept[lines:] else kept
+    return "\n>\n".join("> " + BLOCK_START.sub(r"\g<0>\\", line) for line in shown)
 
 
 def cell(text: str, length: int = 400) -> str:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from prompt_eval.phrases import percent
-from prompt_eval.reports import wording
+from prompt_eval.reports import measures
 from prompt_eval.results import Rate, SuiteResult
 
 # The axis reaches this far on both sides of zero: the first that holds every interval.
@@ -22,7 +22,7 @@ class Marks(NamedTuple):
 
 class Line(NamedTuple):
     rate: Rate
-    row: wording.Row
+    row: measures.Row
     marks: Marks | None
 
 
@@ -31,7 +31,7 @@ class Plot(NamedTuple):
     total: Line
     dimensions: list[Line]
     categories: list[Line]
-    means: list[wording.Row]  # the measures that have no interval
+    means: list[measures.Row]  # the measures that have no interval
 
 
 def plot_of(suite: SuiteResult) -> Plot:
@@ -57,10 +57,10 @@ def plot_of(suite: SuiteResult) -> Plot:
         return Marks(place(low), place(point), place(high), direction)
 
     def label(value: float) -> str:
-        return wording.points(value).removesuffix(".0") if is_paired else percent(value)
+        return measures.points(value).removesuffix(".0") if is_paired else percent(value)
 
-    table, split = list(wording.table_rows(suite)), 1 + len(suite.dimensions)
-    rows = table[:split] + [wording.rate_row(rate, rate.name) for rate in rates[split:]]
+    table, split = list(measures.table_rows(suite)), 1 + len(suite.dimensions)
+    rows = table[:split] + [measures.rate_row(rate, rate.name) for rate in rates[split:]]
     lines = [Line(rate, row, marks(rate)) for rate, row in zip(rates, rows, strict=True)]
     ticks = [start + (end - start) * step / 4 for step in range(5)]
     return Plot(

@@ -6,7 +6,8 @@ from functools import cache
 import jinja2
 
 from prompt_eval import phrases
-from prompt_eval.reports import escaping, wording
+from prompt_eval.reports import escaping, measures, wording
+from prompt_eval.reports.privacy import without_error_texts
 from prompt_eval.results import Report
 
 # A comment holds 65,536 characters. The rest is left for what the Action adds.
@@ -17,9 +18,15 @@ FENCE_OR_GAP = re.compile(r"^(`{3,})\w*\n.*?\n\1$|\n{3,}", re.DOTALL | re.MULTIL
 
 
 def render_markdown(
-    report: Report, *, show_outputs: bool = True, advice: str = "", limit: int = COMMENT_CHARACTERS
+    report: Report,
+    *,
+    show_outputs: bool = True,
+    advice: str = "",
+    footer: str = "",
+    limit: int = COMMENT_CHARACTERS,
 ) -> str:
-    """`advice` is trusted Markdown that says what to do next."""
+    """`advice` is a sentence on what to do next, and `footer` is trusted Markdown."""
+    report = report if show_outputs else without_error_texts(report)
     # The suites that block come first, so that they are the last to be left out.
     suites = sorted(report.suites, key=lambda suite: suite.verdict == "pass") if not report.error else []
     for rows, shown_suites in SIZES:
@@ -30,6 +37,7 @@ def render_markdown(
             shown_suites=shown_suites,
             show_outputs=show_outputs,
             advice=advice,
+            footer=footer,
         )
         if len(text) <= limit:
             break
@@ -48,8 +56,8 @@ def _template() -> jinja2.Template:
         loader=loader, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.filters |= {
-        name: getattr(escaping, name) for name in ("prose", "cell", "code_cell", "fenced")
+        name: getattr(escaping, name) for name in ("prose", "block_quote", "cell", "code_cell", "fenced")
     }
     environment.filters |= {"percent": phrases.percent, "quote": phrases.quote}
-    environment.globals["say"] = wording
+    environment.globals |= {"say": wording, "measures": measures}
     return environment.get_template("comment.md.j2")

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from prompt_eval.reports import wording
+from prompt_eval.reports import measures, wording
 from prompt_eval.reports.escaping import CODE, printable
 from prompt_eval.results import Finding, Report, SuiteResult
 
@@ -48,8 +48,8 @@ def _print_suite(console: Console, suite: SuiteResult, sides: tuple[str, str], s
     console.print(_styled(f"{suite.name}: {suite.verdict}", "bold"))
     _print_lines(console, [" · ".join(wording.subtitle(suite))])
     for title, rows in (
-        ("", wording.table_rows(suite)),
-        ("Category", wording.category_rows(suite)[:SHOWN_ROWS]),
+        ("", measures.table_rows(suite)),
+        ("Category", measures.category_rows(suite)[:SHOWN_ROWS]),
     ):
         cells = [(row.name, row.baseline, row.candidate, row.change + " ✗" * row.is_broken) for row in rows]
         _print_table(console, (title, *sides, "Change (95% interval)"), cells, left=1)

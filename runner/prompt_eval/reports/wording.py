@@ -1,11 +1,10 @@
 """The sentences and figures that all reports share. Backticks in them mark code."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
 from prompt_eval.phrases import count, percent, quote, some
-from prompt_eval.results import Finding, Rate, Reason, Report, SideResult, SuiteResult, Usage
+from prompt_eval.results import Finding, Reason, Report, SideResult, SuiteResult, Usage
 
 ICONS = {"pass": "✅", "skip": "✅", "review": "❌", "fail": "❌", "error": "⚠️"}
 NOT_KNOWN = "–"
@@ -25,14 +24,6 @@ OTHER_HEADLINES = {
 }
 
 
-class Row(NamedTuple):
-    name: str
-    baseline: str
-    candidate: str
-    change: str
-    is_broken: bool = False
-
-
 def icon(report: Report) -> str:
     return "🔶" if report.verdict in ("review", "fail") and not report.exit_code else ICONS[report.verdict]
 
@@ -47,8 +38,9 @@ def headline(report: Report) -> str:
         )
     reasons = report.all_reasons
     if report.verdict == "pass":
-        if accepted := next((reason.accepted_by for reason in reasons if reason.accepted_by), None):
-            return f"accepted by {quote(accepted)}"
+        if accepted := next((reason for reason in reasons if reason.accepted_by), None):
+            hit = [suite for suite in report.suites if suite.reasons]
+            return f"{_what_happened(hit, accepted)}, accepted by {quote(accepted.accepted_by)}"
         regressed = sum(len(suite.regressions) for suite in report.suites)
         where = some((suite.name for suite in report.suites), 3)
         if not any(suite.baseline for suite in report.suites):
@@ -56,16 +48,18 @@ def headline(report: Report) -> str:
         if not regressed:
             return f"no regression in {where}"
         return f"{count(regressed, 'case')} regressed in {where}, within the limit"
-    hit = [suite for suite in report.suites if suite.verdict != "pass"]
+    deciding = next(each for each in reasons if each.verdict == report.verdict and not each.accepted_by)
+    text = _what_happened([suite for suite in report.suites if suite.verdict != "pass"], deciding)
+    return text if report.exit_code else f"{text} (report only)"
+
+
+def _what_happened(hit: list[SuiteResult], reason: Reason) -> str:
     if regressed := sum(len(suite.regressions) for suite in hit):
         at_least = "at least " if any(suite.not_resampled for suite in hit) else ""
         where = some((suite.name for suite in hit if suite.regressions), 3)
-        text = f"{at_least}{count(regressed, 'case')} regressed in {where}"
-    else:
-        rule = next(each.rule for each in reasons if each.verdict == report.verdict and not each.accepted_by)
-        text = OTHER_HEADLINES.get(rule, f"`{rule.removeprefix('tolerance.')}` got worse")
-        text += f" in {some((suite.name for suite in hit), 3)}" if hit else ""
-    return text if report.exit_code else f"{text} (report only)"
+        return f"{at_least}{count(regressed, 'case')} regressed in {where}"
+    text = OTHER_HEADLINES.get(reason.rule, f"`{reason.rule.removeprefix('tolerance.')}` got worse")
+    return f"{text} in {some((suite.name for suite in hit), 3)}" if hit else text
 
 
 def reason_line(reason: Reason) -> str:
@@ -107,85 +101,9 @@ def spending(usage: Usage) -> list[str]:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    return (
-        f"${amount:,.2f}"
-        if amount >= 0.1 or not amount
-        else f"${amount:.4f}"
-        if amount >= 0.0001
-        else "<$0.0001"
-    )
-
-
-def points(change: float) -> str:
-    return f"{change * 100:+.1f}".replace("-", "−") if round(change, 3) else "0"
-
-
-def rate_row(rate: Rate, name: str, is_broken: bool = False) -> Row:
-    old, new = (NOT_KNOWN if each is None else percent(each) for each in (rate.baseline, rate.candidate))
-    if rate.change is not None and rate.change_interval:
-        low, high = rate.change_interval
-        return Row(name, old, new, f"{points(rate.change)} ({points(low)} to {points(high)})", is_broken)
-    if rate.candidate_interval:
-        new += " ({} to {})".format(*map(percent, rate.candidate_interval))
-    return Row(name, old, new, NOT_KNOWN, is_broken)
-
-
-def _share(old: float, new: float) -> str:
-    return points(new - old)
-
-
-def _relative(old: float, new: float) -> str:
-    return (
-        f"{new / old - 1:+.0%}".replace("-", "−")
-        if old and abs(new / old - 1) >= 0.005
-        else "0%"
-        if old or not new
-        else NOT_KNOWN
-    )
-
-
-# The field, its name, how a value is shown, and how a change is.
-MEANS: Sequence[tuple[str, str, Callable[[float], str], Callable[[float, float], str]]] = (
-    ("field_accuracy", "Field accuracy", percent, _share),
-    ("object_match", "All fields right", percent, _share),
-    (
-        "mean_score",
-        "Judge's mean score",
-        "{:.2f}".format,
-        lambda old, new: f"{new - old:+.2f}".replace("-", "−"),
-    ),
-    ("overall_score", "Weighted score", percent, _share),
-    ("output_tokens", "Output tokens", "{:,.0f}".format, _relative),
-    ("latency", "Latency", "{:.2f} s".format, _relative),
-    ("cost", "Cost of 1,000 cases", lambda cost: dollars(cost * 1000), _relative),
-)
-
-
-def table_rows(suite: SuiteResult) -> Iterator[Row]:
-    if suite.total is None:
-        return
-    fell = {each.name for each in suite.declines if each.confirmed}
-    fell |= {name for each in suite.regressions for name in each.dimensions}
-    yield rate_row(suite.total, "Pass rate")
-    for rate in suite.dimensions:
-        yield rate_row(rate, rate.name.capitalize(), rate.name in fell)
-    for field, name, show, compare in MEANS:
-        old, new = (getattr(side, field, None) for side in (suite.baseline, suite.candidate))
-        if new is not None and (field != "cost" or old or new):
-            change = NOT_KNOWN if old is None else compare(old, new)
-            yield Row(
-                name,
-                NOT_KNOWN if old is None else show(old),
-                show(new),
-                change,
-                field.removeprefix("mean_") in fell,
-            )
-
-
-def category_rows(suite: SuiteResult) -> list[Row]:
-    """The ones that fell most come first."""
-    ordered = sorted(suite.categories, key=lambda rate: rate.change or 0)
-    return [rate_row(rate, f"{quote(rate.name)} ({rate.cases:,})") for rate in ordered]
+    if amount >= 0.1 or not amount:
+        return f"${amount:,.2f}"
+    return f"${amount:.4f}" if amount >= 0.0001 else "<$0.0001"
 
 
 def groups(suite: SuiteResult) -> list[str]:
