@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from prompt_eval.checks.arguments import amount, flag, term, terms
 from prompt_eval.checks.patterns import compile_pattern, search
@@ -44,26 +44,24 @@ def contains_any(value: Any, options: Options, source: Source) -> Built:
 
 
 def starts_with(value: Any, options: Options, source: Source) -> Built:
-    fold, wanted = folder(options), terms(value)
-
-    def test(answer: Answer) -> Miss | None:
-        if fold(answer.text.strip()).startswith(tuple(map(fold, wanted))):
-            return None
-        return Miss(f"expected the start {some(wanted)}, got {quote(answer.text, 40)}", "the start is wrong")
-
-    return Built(f"starts with {some(wanted)}", test)
+    return _at_edge("start", terms(value), folder(options))
 
 
 def ends_with(value: Any, options: Options, source: Source) -> Built:
-    fold, wanted = folder(options), terms(value)
+    return _at_edge("end", terms(value), folder(options))
+
+
+def _at_edge(edge: Literal["start", "end"], wanted: list[str], fold: Callable[[str], str]) -> Built:
+    stands_there = str.startswith if edge == "start" else str.endswith
 
     def test(answer: Answer) -> Miss | None:
         text = answer.text.strip()
-        if fold(text).endswith(tuple(map(fold, wanted))):
+        if stands_there(fold(text), tuple(map(fold, wanted))):
             return None
-        return Miss(f"expected the end {some(wanted)}, got {quote(text[-40:])}", "the end is wrong")
+        shown = quote(text, 40) if edge == "start" else quote(text[-40:])
+        return Miss(f"expected the {edge} {some(wanted)}, got {shown}", f"the {edge} is wrong")
 
-    return Built(f"ends with {some(wanted)}", test)
+    return Built(f"{edge}s with {some(wanted)}", test)
 
 
 def one_of(value: Any, options: Options, source: Source) -> Built:
