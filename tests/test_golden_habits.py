@@ -116,3 +116,12 @@ def test_a_prompt_with_a_json_example_is_set_up_and_sent_as_it_is(repo):
     assert "lacks `--var text=...`" in repo.cli(*add, "--input", "Other").stderr
     assert repo.cli(*add, "--var", "text=Other").code == 0
     assert len(json.loads(read(repo.path / "prompts/eval/extract_golden.json"))["examples"]) == 2
+
+
+def test_no_text_of_a_prompts_table_is_left_out(repo):
+    table = {"version": 2, "instructions": "Be brief.", "user_prompt_template": "Q: {{ input }}"}
+    suite = config("c.csv", prompt="p.yml")
+    repo.write({"prompt-eval.yml": suite, "p.yml": table, "c.csv": "input,expected\na,b\n"})
+    assert "Be brief.\n--- user ---\nQ: a" in repo.cli("check", "--show", "1").stdout
+    repo.write({"p.yml": table | {"summary_prompt": "Sum it up."}})
+    assert "not clear which value is the prompt" in repo.cli("check").stderr

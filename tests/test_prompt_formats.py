@@ -102,7 +102,6 @@ BROKEN = [
     ("a.yml", "- user: a\n- role: usr\n  content: b", "a.yml:2", "Did you mean `user`?"),
     ("a.yml#ask", "x: 1\nask: |\n  one\n  {{ nope }}", "a.yml:4", "'nope' is undefined"),
     ("a.yml#aks", "ask: a", "a.yml", "Did you mean `ask`?"),
-    ("a.yml", "one: a\ntwo: b", "a.yml", "`#one`, `#two`"),
     ("a.json", '[\n{"user": "{{ x }}"},\n]', "a.json:3", "not valid JSON"),
     ("a.json", '[{"user": {{ x }} }]', "a.json", "name | dump"),
     ("a.json", '[{% if x %}{"user": "a"},{% endif %}]', "a.json", "once it is rendered"),
@@ -151,6 +150,11 @@ UNSUPPORTED = [
 def test_a_broken_prompt_is_named_with_its_line(reference, text, place, words):
     message = fault(reference, text, others=OTHERS, x="X")
     assert message.startswith(f"BrokenPrompt {place}: ") and words in message
+
+
+def test_a_file_of_several_prompts_is_not_called_broken():
+    message = fault("a.yml", "one: a\ntwo: b")
+    assert message.startswith("BadInput a.yml: ") and "`#one`, `#two`" in message
 
 
 @pytest.mark.parametrize(("reference", "text", "place", "words"), UNSUPPORTED)

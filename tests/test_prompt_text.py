@@ -63,6 +63,8 @@ def test_syntaxes(syntax, text, expected):
         (None, 'Hi {input}\n{"a": 1}', "p.txt:1", "`syntax: replace`"),
         ("format", 'Hi {input}\n{"a": 1}', "p.txt:2", "`syntax: replace`"),
         ("replace", "{input}\n{inptu}", "p.txt:2", "'inptu' is undefined"),
+        (None, "SYSTEM: s\nUSER: {input_text}", "p.txt:2", "no case fills `{input_text}` in"),
+        (None, 'Say {{"a": 1}}', "p.txt:1", "`syntax: format`"),
         (None, "Hi $input", "p.txt:1", "`syntax: dollar`"),
         ("dollar", "$input\n$nope", "p.txt:2", "'nope' is undefined"),
         (None, "SYSTEM: s\nUSER:\n{{ nope }}", "p.txt:3", "'nope' is undefined"),

@@ -1,12 +1,13 @@
 """A prompt inside a YAML, JSON or TOML file: a string, a list of messages, or a table of them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from prompt_eval.documents.place import Place
 from prompt_eval.documents.read import Document, extension, read_document
 from prompt_eval.documents.toml_values import parse_toml, toml_line
-from prompt_eval.errors import BrokenPrompt
+from prompt_eval.errors import BadInput, BrokenPrompt
 from prompt_eval.phrases import nearest, quote, some
 from prompt_eval.prompts.faults import as_broken, child
 from prompt_eval.prompts.github_models import github_prompt, is_github_prompt
@@ -18,17 +19,10 @@ from prompt_eval.prompts.text import text_prompt
 from prompt_eval.prompts.types import Prompt, PromptFile
 from prompt_eval.values import type_name
 
-SYSTEM_KEYS = ("system", "system_prompt", "system_message", "systemPrompt", "system_template")
-USER_KEYS = (
-    "user",
-    "user_prompt",
-    "user_message",
-    "userPrompt",
-    "user_template",
-    "human",
-    "prompt",
-    "template",
-)
+ROLE_ENDINGS = ("", "_prompt", "Prompt", "_message", "_template", "_prompt_template")
+SYSTEM_KEYS = (*(f"system{each}" for each in ROLE_ENDINGS), "system_instruction", "instructions")
+USER_KEYS = (*(f"user{each}" for each in ROLE_ENDINGS), "human", "prompt", "template", "prompt_template")
+NAMES_A_PROMPT = re.compile(r"(prompt|template|instructions?)$", re.IGNORECASE)
 
 
 def read_data(file: PromptFile) -> Prompt:
@@ -79,7 +73,15 @@ def data_prompt(written: Document, file: PromptFile) -> Prompt:
 
 
 def is_table(value: dict[str, Any]) -> bool:
-    return "messages" in value or any(isinstance(value.get(key), str) for key in SYSTEM_KEYS + USER_KEYS)
+    """Whether it is one prompt. Text that this would leave out makes it several, or edits would go unseen."""
+    read = {
+        next((key for key in keys if value.get(key) is not None), "") for keys in (SYSTEM_KEYS, USER_KEYS)
+    }
+    others = (text for key, text in value.items() if key not in read and NAMES_A_PROMPT.search(str(key)))
+    return "messages" in value or (
+        any(isinstance(value.get(key), str) for key in read)
+        and not any(isinstance(text, str) and " " in text for text in others)
+    )
 
 
 def under_key(document: Document, key: str) -> Document:
@@ -116,12 +118,9 @@ def _only_prompt(written: Document) -> Document:
         return under_key(written, keys[0])
     above = "".join(f"{key}." for key in written.place.keys)
     advice = f"Name its key after the path, as in {some((f'#{above}{key}' for key in keys), 8)}."
-    fault = (
-        f"it is not clear which value is the prompt. {advice}"
-        if keys
-        else "there is no prompt here. Add one."
-    )
-    raise BrokenPrompt(written.place, fault)
+    if keys:  # production may well know which
+        raise BadInput(written.place, f"it is not clear which value is the prompt. {advice}")
+    raise BrokenPrompt(written.place, "there is no prompt here. Add one.")
 
 
 def _as_message(role: str, text: Document) -> list[Document]:

@@ -22,6 +22,11 @@ from prompt_eval.prompts.types import PromptFile, Style, Template, Values
 OTHER_SYNTAX = re.compile(r"\$\{?([A-Za-z_]\w*)\}?|(?<!\{)\{([A-Za-z_]\w*)\}(?!\})")
 # `str.format` would reject this.
 BARE_JSON = re.compile(r'(?<!\{)\{\s*"')
+# Where an application puts the user's text, under a name that the golden set may not share.
+INPUT_SLOT = re.compile(r"(?:^|: )\{\w*(?:input|text|query|question|document)\}$", re.MULTILINE)
+LITERAL_BRACES = (
+    "For literal braces, use `{% raw %}` or set `syntax: none`; for doubled ones, `syntax: format`."
+)
 ADDRESS = re.compile(r" at 0x\w+")
 # A template of nothing but these ends by itself, and so needs no clock.
 PLAIN_NODES = (nodes.Output, nodes.TemplateData, nodes.Name, nodes.Getattr, nodes.If, nodes.Not)
@@ -131,6 +136,7 @@ def compile_jinja(text: str, file: PromptFile, style: Style) -> Template:
     except Exception as error:
         raise broken(error) from None
     unfilled = {name: each for name, each in strays.items() if name not in environment.uses}
+    slot = None if file.syntax or environment.uses else INPUT_SLOT.search(text)
 
     def render(values: Values) -> str:
         return joined(template.generate(deepcopy(values) if environment.gets_copies else values))
@@ -142,6 +148,10 @@ def compile_jinja(text: str, file: PromptFile, style: Style) -> Template:
                 raise BrokenPrompt(
                     file.place_of(text, stray.start()), f"Jinja leaves {quote(stray[0])} as it is. {advice}"
                 )
+        if slot and "input" in values:
+            advice = "Give `input` that name in the cases or, if it is meant as text, set `syntax: jinja`."
+            unsent = quote(slot[0].lstrip(": "))
+            raise BrokenPrompt(file.place_of(text, slot.start()), f"no case fills {unsent} in. {advice}")
         try:
             return clock.run(render, values) if environment.needs_clock else render(values)
         except Exception as error:  # a template can raise whatever Python's operators do
@@ -160,10 +170,7 @@ def _explain(error: Exception, stray: re.Match[str] | None) -> str:
         message = str(error.message).rstrip(".")
         if message.startswith(("No filter", "No test")):
             return f"{message} is built into Jinja. Correct the name. The application's own cannot run here."
-        advice = (
-            _syntax_advice(stray) if stray else "For literal braces, use `{% raw %}` or set `syntax: none`."
-        )
-        return f"this is not valid Jinja: {message}. {advice}"
+        return f"this is not valid Jinja: {message}. {_syntax_advice(stray) if stray else LITERAL_BRACES}"
     if isinstance(error, jinja2.TemplateNotFound):
         return f"it includes {quote(error.name)}, and there is no such file. Check the path."
     if isinstance(error, jinja2.UndefinedError):
