@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from prompt_eval import limits
-from prompt_eval.documents.slips import advice_for
+from prompt_eval.documents.slips import TOO_DEEP, advice_for
 from prompt_eval.documents.yaml_values import parse_yaml
 from prompt_eval.errors import BadInput
 from prompt_eval.phrases import quote
@@ -34,7 +34,6 @@ _decode = json.JSONDecoder(object_pairs_hook=_object, parse_float=TypedFloat, pa
 def parse_json(text: str, path: str, line: int | None = None) -> Any:
     """The value of a JSON file or, if `line` is given, of that line of a JSONL file."""
     place = f"{path}:{line}" if line else path
-    too_deep = f"values are nested more than {limits.NESTING} deep. Flatten them."
     try:
         value = _decode(text)
         if "\\ud" in text or "\\uD" in text:
@@ -51,7 +50,7 @@ def parse_json(text: str, path: str, line: int | None = None) -> Any:
     except UnicodeEncodeError:
         raise BadInput(place, "a `\\u` escape holds half of a character. Remove or complete it.") from None
     except RecursionError:
-        raise BadInput(place, too_deep) from None
+        raise BadInput(place, TOO_DEEP) from None
     except ValueError as error:
         if line is None:
             parse_yaml(text, path)  # JSON is YAML, whose parser knows the line of a repeated key
@@ -60,7 +59,7 @@ def parse_json(text: str, path: str, line: int | None = None) -> Any:
                 place = f"{path}:{number}"
         raise BadInput(place, str(error)) from None
     if text.count("{") + text.count("[") > limits.NESTING and nests_too_deep(value):
-        raise BadInput(place, too_deep)
+        raise BadInput(place, TOO_DEEP)
     return value
 
 

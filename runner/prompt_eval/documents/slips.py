@@ -4,8 +4,10 @@ import re
 
 import yaml
 
+from prompt_eval import limits
 from prompt_eval.errors import BadInput
 
+TOO_DEEP = f"values are nested more than {limits.NESTING} deep. Flatten them."
 FENCE = re.compile(r"\s*```")
 NUMBER_SIGN = re.compile(r"[ \t]+(#\d+)")
 YAML_LINE_END = re.compile("\r\n|[\r\n\x85\u2028\u2029]")

@@ -6,6 +6,7 @@ from typing import Any
 
 from prompt_eval import limits
 from prompt_eval.documents.place import Keys
+from prompt_eval.documents.slips import TOO_DEEP
 from prompt_eval.errors import BadInput
 from prompt_eval.values import TypedFloat
 
@@ -16,7 +17,7 @@ def parse_toml(text: str, path: str) -> Any:
     try:
         return _plain(tomllib.loads(text, parse_float=TypedFloat), 0)
     except RecursionError:
-        raise BadInput(path, f"values are nested more than {limits.NESTING} deep. Flatten them.") from None
+        raise BadInput(path, TOO_DEEP) from None
     except ValueError as error:
         position = POSITION.search(str(error))
         line = (position and position[1]) or text.count("\n", 0, -1) + 1

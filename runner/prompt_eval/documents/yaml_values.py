@@ -13,7 +13,7 @@ import yaml
 
 from prompt_eval import limits
 from prompt_eval.documents.place import Keys
-from prompt_eval.documents.slips import advice_for
+from prompt_eval.documents.slips import TOO_DEEP, advice_for
 from prompt_eval.errors import BadInput
 from prompt_eval.phrases import quote
 from prompt_eval.values import TypedFloat
@@ -87,7 +87,7 @@ class _Builder:
             self._add(value, size)
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if len(self._open) > limits.NESTING:
-                raise ValueError(f"values are nested more than {limits.NESTING} deep. Flatten them.")
+                raise ValueError(TOO_DEEP)
             self._note_item(event)
             self._open.append(_Open({} if kind is yaml.MappingStartEvent else [], event.anchor, self._size))
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
