@@ -13,7 +13,6 @@ from prompt_eval.conversation import Reply, Request
 from prompt_eval.sampling.faults import NoConnection, Transient, classify, error_inside
 from prompt_eval.sampling.providers.base import Answered
 
-
 # Left out, these are copied from their defaults or made up, for every call.
 OPTIONS: dict[str, Any] = {"params": {}, "headers": {}, "max_retries": 0, "idempotency_key": ""}
 
