@@ -95,6 +95,7 @@ TABLE = [
         '{"a": [{"n": 1}, {}]}',
         '`a`: expected `[{"n": "int"}]`, got a list, `[{"n": 1}, {}]`',
     ),
+    ({"fields": {"a": {"b[0]": 1}}}, '{"a": {"b[0]": 1}}', '{"a": {}}', "`a.b[0]` is missing"),
     ({"only_fields": ["a.b"]}, '{"a": {"b": 1}}', '{"a": {"b": 1, "c": 2}}', "extra fields: `a.c`"),
     ({"json": None}, ' {"a": 1}\n', "```json\n{}\n```", "not JSON: it stands in a code fence"),
     ({"json": None}, "[]", '{"a": NaN}', 'not JSON: the reply starts `{"a": NaN}`'),

@@ -20,12 +20,12 @@ def look_up(value: Any, path: str) -> Any:
     """The value at a dotted path such as `items.0.price` or `items[0].price`, or ABSENT."""
     if isinstance(value, dict) and path in value:
         return value[path]
-    steps = INDEX.sub(r".\1", normal(path)).lstrip(".").split(".")
+    steps = _dotted(path).lstrip(".").split(".")
     while steps:
         taken = 1
         if isinstance(value, dict):
-            items = value if steps[0] in value else {normal(key): item for key, item in value.items()}
-            # A key may hold dots itself.
+            items = value if steps[0] in value else {_dotted(key): item for key, item in value.items()}
+            # A key may hold dots or brackets itself.
             taken = next((n for n in range(1, len(steps) + 1) if ".".join(steps[:n]) in items), 1)
             value = items.get(".".join(steps[:taken]), ABSENT)
         elif isinstance(value, list) and steps[0].isdecimal() and int(steps[0]) < len(value):
@@ -34,6 +34,10 @@ def look_up(value: Any, path: str) -> Any:
             return ABSENT
         steps = steps[taken:]
     return value
+
+
+def _dotted(path: str) -> str:
+    return INDEX.sub(r".\1", normal(path))
 
 
 def leaves(mapping: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -72,7 +76,7 @@ def field_type(value: Any, options: Options, source: Source) -> Built:
 
 
 def only_fields(value: Any, options: Options, source: Source) -> Built:
-    allowed = [INDEX.sub(r".\1", path) for path in terms(value)]
+    allowed = list(map(_dotted, terms(value)))
 
     def is_allowed(path: str) -> bool:
         return any(f"{path}.".startswith(f"{each}.") or each.startswith(f"{path}.") for each in allowed)
@@ -80,7 +84,7 @@ def only_fields(value: Any, options: Options, source: Source) -> Built:
     def test(answer: Answer) -> Miss | None:
         if answer.json is None or not isinstance(answer.json.value, dict):
             return Miss(f"expected a JSON object, got {quote(answer.text)}", "not a JSON object", final=True)
-        extra = [path for path, _ in leaves(answer.json.value) if not is_allowed(normal(path))]
+        extra = [path for path, _ in leaves(answer.json.value) if not is_allowed(_dotted(path))]
         return Miss(f"extra fields: {some(extra)}", "there are extra fields") if extra else None
 
     return Built(f"has no fields but {some(allowed)}", test)
