@@ -225,7 +225,28 @@ def test_renaming_a_prompt_inside_a_file(repo, provider, rest, verdict):
     assert repo.run().verdict == verdict
 
 
-def test_a_folder_that_cannot_be_read_is_bad_input(repo, provider):
+@pytest.mark.parametrize(
+    ("prompt", "message"),
+    [("a" * 300 + "/v*.txt", "folder cannot be read"), ("", "path is empty")],
+    ids=["long", "empty"],
+)
+def test_an_impossible_path_is_bad_input(repo, provider, prompt, message):
     open_shop(repo, provider)
-    repo.write({CONFIG: config({"prompt": "a" * 300 + "/v*.txt"})})
-    assert "the folder cannot be read" in repo.run().report["error"]
+    repo.write({CONFIG: config({"prompt": prompt})})
+    assert message in repo.run().report["error"]
+
+
+def test_odd_names_in_the_layout_keep_their_baselines_through_a_rename(repo, provider):
+    provider.answer = shop.model
+
+    def suite(name, text, golden):
+        return {f"prompts/{name}.txt": text, f"prompts/eval/{name}_golden.json": golden}
+
+    renamed = suite("café au lait", GOOD, cases(3))
+    repo.commit(renamed | suite("[a] missing", "Other.", [case(7)]) | suite("-x", "Third.", [case(8)]))
+    for path in renamed:
+        repo.remove(path)
+    repo.write(suite("thé", "wrong 1", cases(3)) | {"prompts/[a] missing.txt": "wrong 7"})
+    assert sorted(regressed(repo.run("--model", "openai:shop-1"))) == ["c1", "c7"]
+    repo.write(suite("c#", GOOD, cases(1)))
+    assert "`#` starts a key" in repo.run("--model", "openai:shop-1").report["error"]

@@ -27,7 +27,7 @@ class Budget(Section):
 
 class TwoFiles(Section):
     system: str | None = Field(default=None, description="The file of the system message.")
-    user: str = Field(min_length=1, description="The file of the user message.")
+    user: str = Field(description="The file of the user message.")
 
 
 def _check_weights(weights: dict[str, float]) -> dict[str, float]:
@@ -39,7 +39,10 @@ def _check_weights(weights: dict[str, float]) -> dict[str, float]:
 def _as_two_files(written: Any) -> Any:
     if isinstance(written, list):
         raise ValueError("give one file or one pattern of versions. Several prompts are several suites.")
-    return {"user": written} if isinstance(written, str) else written
+    files = {"user": written} if isinstance(written, str) else written
+    if isinstance(files, dict) and files.get("user") == "":
+        raise ValueError("the path is empty. Give the prompt's file.")
+    return files
 
 
 class Settings(Section):

@@ -1,7 +1,7 @@
 """A suite's judge, with the files that it rests on."""
 
 import posixpath
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from prompt_eval.conversation import Setup
 from prompt_eval.errors import BadInput
@@ -12,10 +12,10 @@ from prompt_eval.trees.tree import Tree
 @dataclass(frozen=True)
 class Judge:
     setup: Setup
-    # Paths from the tree's root. Two judges are equal if these files say the same, wherever they are.
-    tree: Tree = field(compare=False)
-    template_path: str | None = field(compare=False)
-    labels_path: str | None = field(compare=False)
+    tree: Tree
+    # Paths from the tree's root.
+    template_path: str | None
+    labels_path: str | None
     template: str | None = None
 
 
@@ -35,11 +35,13 @@ def load_judge(settings: Settings, tree: Tree, config_path: str) -> Judge | None
     if settings.gate.min_kappa is not None and not settings.judge.labels:
         raise no_labels(config_path)
     template, labels = (
-        written
-        and posixpath.normpath(
-            posixpath.join(posixpath.dirname(config_path), written.removeprefix("file://"))
-        )
-        for written in (settings.judge.template, settings.judge.labels)
+        _beside(config_path, each) for each in (settings.judge.template, settings.judge.labels)
     )
     setup = Setup(settings.judge.to_model(settings.api), settings.judge.params)
     return Judge(setup, tree, template, labels, tree.text(template) if template else None)
+
+
+def _beside(config_path: str, written: str | None) -> str | None:
+    if not written:
+        return None
+    return posixpath.normpath(posixpath.join(posixpath.dirname(config_path), written.removeprefix("file://")))

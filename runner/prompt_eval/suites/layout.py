@@ -25,6 +25,8 @@ def discover(tree: Tree, folder: str) -> dict[str, dict[str, Any]]:
             prompts.append(f"{top}/{name}/v*.*")
         if len(prompts) > 1:
             raise BadInput(top, f"{some(prompts)} could each be the prompt. Name it in `prompt-eval.yml`.")
+        if prompts and "#" in name:
+            raise BadInput(prompts[0], "in a prompt's path, `#` starts a key. Rename it and its golden set.")
         if prompts:
             prompt, *cases = (posixpath.relpath(path, folder or ".") for path in prompts + cases)
             suites[name] = {"prompt": prompt, "cases": cases}
