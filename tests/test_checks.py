@@ -100,7 +100,7 @@ TABLE = [
     ({"json": None}, ' {"a": 1}\n', "```json\n{}\n```", "not JSON: it stands in a code fence"),
     ({"json": None}, "[]", '{"a": NaN}', 'not JSON: the reply starts `{"a": NaN}`'),
     ({"json": None}, "{}", "{} Done", "not JSON: the reply ends `{} Done`"),
-    ({"json": "lenient"}, "Here: {}", '{"a": {"b": 1}', 'not JSON: the reply starts `{"a": {"b": 1}`'),
+    ({"json": "lenient"}, "Here: {}", '{"a": {"b": 1}', 'not JSON: it breaks at `{"a": {"b": 1}`'),
     ({"json_schema": ORDER}, '{"n": 1}', "{}", "the value breaks the schema: `'n' is a required property`"),
     (
         {"json_schema": "list.json"},
@@ -298,7 +298,7 @@ def test_bad_checks_are_all_named_before_any_call(repo, provider):
         ({"json_schema": {"type": "text"}}, "the JSON Schema is not valid at `type`"),
         ({"json_schema": {"$ref": "#/$defs/gone"}}, "leads nowhere"),
         ({"json_schema": "gone.json"}, "there is no such file"),
-        ({"not_contains": ["x", " "]}, "an empty term matches every reply"),
+        ({"not_contains": ["x", " "]}, "an empty term tests nothing"),
         ({"contains_any": []}, "the list is empty"),
         ({"max_words": "many"}, "it takes a number"),
         ({"equals": "5", "tolerance": 1}, "`tolerance` is for numbers"),

@@ -210,3 +210,45 @@ def test_the_shared_prefix_is_marked_where_openai_takes_a_mark(repo, provider, m
     body = next(call.body for call in provider.calls if LONG.strip() in call.text)
     assert (body.get("prompt_cache_options") == {"mode": "explicit"}) == is_marked
     assert ["prompt_cache_breakpoint" in str(item) for item in body["input"]] == [is_marked, False]
+
+
+@pytest.mark.parametrize(("model", "path"), [("openai:m", "/v1"), ("anthropic:m", ""), ("http:m", "/app")])
+def test_an_endpoint_in_the_config_gets_no_login_from_the_environment(repo, provider, model, path):
+    edit(repo, provider, model={"id": model, "base_url": provider.url + path, "api_key_env": "OWN_KEY"})
+    (repo.home / ".netrc").write_text("default login private password private\n")
+    env = dict.fromkeys(("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"), "X-Gateway: private")
+    env |= {"OPENAI_ORG_ID": "private", "ANTHROPIC_AUTH_TOKEN": "private", "OWN_KEY": "own-key-0123"}
+    assert repo.run(env=env).verdict == "pass"
+    headers = str(dict(provider.calls[0].headers))
+    assert ("own-key-0123" in headers, "private" in headers) == (True, False)
+
+
+def test_commentary_is_not_the_answer(repo, provider):
+    def said(text, phase):
+        return {"type": "message", "phase": phase, "content": [{"type": "output_text", "text": text}]}
+
+    edit(repo, provider, **PROTOCOLS["responses"])
+    provider.answer = lambda call: Fault(
+        200, {"output": [said("Let me see.", "commentary"), said(shop.model(call), "final_answer")]}
+    )
+    assert repo.run().suite["candidate"]["pass_rate"] == 1
+
+
+def test_odd_responses_give_no_odd_verdict(repo, provider):
+    def answer(call):
+        choices = [{"message": {"content": shop.model(call)}}]
+        odd = {
+            "item 0": Fault(
+                200, {"choices": choices, "usage": {"prompt_tokens": "1", "completion_tokens": 2}}
+            ),
+            "item 1": Fault(200, {"choices": [{"message": {"content": {"total": 1}}}]}),
+            "item 2": Fault(429, {"error": {"message": "Check your plan and billing details."}}),
+            "item 3": Fault(400, {"error": {"code": "content_filter", "message": "Filtered."}}),
+        }
+        return odd[call.last] if call.last in odd and not call.repeat else shop.model(call)
+
+    golden = cases(4, c3={"expected_fields": None, "checks": ["refusal"]})
+    edit(repo, provider, files={CASES: golden}, model="openai:gpt-6-luna")
+    provider.answer = answer
+    result = repo.run()
+    assert (result.verdict, result.suite["candidate"]["pass_rate"]) == ("pass", 1)

@@ -43,6 +43,14 @@ def test_prose_around_json_fails_format_and_its_fields_are_still_scored(repo, pr
     assert result.suite["candidate"]["field_accuracy"] == 1
 
 
+def test_broken_json_is_shown_where_it_breaks(repo, provider):
+    open_shop(repo, provider)
+    broken = '{"vendor": "A name that is long enough to hide the fault", "total": 2,480.75}'
+    provider.answer = lambda call: broken if "Please" in call.text else shop.model(call)
+    repo.write({PROMPT: "Please."})
+    assert '"total": 2,480.75}`' in repo.run().suite["regressions"][0]["reason"]
+
+
 def test_lenient_json_allows_prose(repo, provider):
     open_shop(repo, provider, {CONFIG: config(json="lenient")})
     repo.write({PROMPT: "prose all"})

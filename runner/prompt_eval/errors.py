@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from prompt_eval.grouping import summarise
+
 SHOWN_PROBLEMS = 50
 
 
@@ -29,9 +31,11 @@ class BrokenPrompt(BadInput):
 class ManyProblems(Problem):
     def __init__(self, messages: Sequence[str]) -> None:
         self.messages = messages
-        rest = len(messages) - SHOWN_PROBLEMS
-        more = [f"... and {rest} more"] if rest > 0 else []
-        super().__init__("\n".join([*messages[:SHOWN_PROBLEMS], *more]))
+
+    def __str__(self) -> str:
+        entries = summarise(self.messages)
+        rest = len(entries) - SHOWN_PROBLEMS
+        return "\n".join(entries[:SHOWN_PROBLEMS] + [f"... and {rest} more"] * (rest > 0))
 
 
 class ProblemList:

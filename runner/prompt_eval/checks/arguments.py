@@ -17,7 +17,7 @@ def term(value: Any) -> str:
     if isinstance(value, list | dict):
         raise ValueError("it takes one piece of text. Put the text in quotes.")
     if value is None or not as_text(value).strip():
-        raise ValueError("an empty term matches every reply. Give some text, or remove the check.")
+        raise ValueError("an empty term tests nothing. Give some text, or remove the check.")
     return normal(as_text(value))
 
 

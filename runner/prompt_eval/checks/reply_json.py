@@ -29,6 +29,18 @@ def parse_whole(text: str) -> FoundJson | None:
         return None
 
 
+def broken_at(text: str) -> str:
+    """The text around the first fault of a reply that starts as JSON, or nothing."""
+    try:
+        _decoder.raw_decode(text := text.strip())
+    except json.JSONDecodeError as error:
+        start = max(error.pos - 16, 0)
+        return "…" * bool(start) + text[start : error.pos + 20] if OPENING.match(text) else ""
+    except (ValueError, RecursionError):
+        pass
+    return ""
+
+
 def find_json(text: str) -> FoundJson | None:
     if whole := parse_whole(text):
         return whole

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from prompt_eval.checks.reply_json import broken_at
 from prompt_eval.checks.schemas import compile_for_check, compile_schema_file, violation
 from prompt_eval.checks.types import Answer, Built, Miss, Options, Source
 from prompt_eval.documents.references import locate
@@ -9,7 +10,9 @@ from prompt_eval.phrases import quote
 
 
 def not_json(answer: Answer, final: bool = False) -> Miss:
-    return Miss(f"not JSON: the reply starts {quote(answer.text, 40)}", "the reply is not JSON", final)
+    fault = broken_at(answer.text)
+    where = f"it breaks at {quote(fault, 40)}" if fault else f"the reply starts {quote(answer.text, 40)}"
+    return Miss(f"not JSON: {where}", "the reply is not JSON", final)
 
 
 def is_json(value: Any, options: Options, source: Source) -> Built:

@@ -8,10 +8,10 @@ import click
 
 from prompt_eval.cli.flags import MODEL_FLAGS, Flags, suite_flag, with_flags
 from prompt_eval.gate.verdict import NOT_MEASURED
+from prompt_eval.grouping import summarise
 from prompt_eval.phrases import count
 from prompt_eval.reports.escaping import printable
 from prompt_eval.tasks.onboarding.check_text import describe, show_case
-from prompt_eval.tasks.onboarding.faults import summarise
 from prompt_eval.tasks.onboarding.inspection import inspect
 from prompt_eval.tasks.onboarding.schema import schema_text
 from prompt_eval.trees.git import project_root

@@ -21,7 +21,9 @@ def print_result(report: Report, show_outputs: bool = True) -> None:
     if report.error:
         print_error(report.error)
     elif report.verdict == "skip":
-        print(printable("\n".join([*report.notes, last_line(report)])))
+        # A shard and a recording sample without deciding, and their notes say so.
+        has_sampled = report.usage.calls or report.usage.cached
+        print(printable("\n".join([*report.notes, *([] if has_sampled else [last_line(report)])])))
     else:
         from prompt_eval.reports.terminal import print_report
 

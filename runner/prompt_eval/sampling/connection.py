@@ -8,7 +8,7 @@ from prompt_eval.conversation import Model, Reply, Request
 from prompt_eval.errors import Problem
 from prompt_eval.phrases import clip
 from prompt_eval.results import Usage
-from prompt_eval.sampling.faults import Fatal, ModelUnusable, Rejected, Transient
+from prompt_eval.sampling.faults import Fatal, Filtered, ModelUnusable, Rejected, Transient
 from prompt_eval.sampling.limiter import Limiter
 from prompt_eval.sampling.providers.base import Provider, connect
 from prompt_eval.sampling.quota import spacing
@@ -35,7 +35,9 @@ class Connection:
                 return await self._attempt(request, retries)
             except Rejected as rejection:
                 self._last_answer = time.monotonic()
-                return Reply("", "rejected", self._tidy(rejection))
+                return Reply(
+                    "", "refused" if isinstance(rejection, Filtered) else "rejected", self._tidy(rejection)
+                )
             except Fatal as fatal:
                 raise self._problem(model, self._tidy(fatal), fatal.is_about_model) from None
             except Transient as fault:
@@ -66,6 +68,7 @@ class Connection:
             if fault.is_rate_limit:
                 self.limiter.pushed_back(started)
             raise
+        reply = _well_typed(reply)
         self._last_answer = time.monotonic()
         tokens = reply.input_tokens or 0, reply.output_tokens or 0
         self.limiter.succeeded(spacing(headers, *tokens, self.limiter.under_way))
@@ -80,3 +83,14 @@ class Connection:
     def _problem(self, model: Model, text: str, is_about_model: bool) -> Problem:
         message = f"`{model.id}` at {self.route.host}: {text}"
         return ModelUnusable(model, message) if is_about_model else Problem(message)
+
+
+def _well_typed(reply: Reply) -> Reply:
+    """Servers that only resemble a protocol put anything in its fields."""
+    texts = reply.text, reply.served_by, *(part for call in reply.tool_calls for part in call)
+    if not all(isinstance(text, str) for text in texts):
+        raise Transient("the response is not a model's reply: it has something else where text belongs.")
+    counts = reply.input_tokens, reply.output_tokens, reply.cache_read_tokens, reply.cache_write_tokens
+    if all(count is None or (type(count) is int and 0 <= count < 2**53) for count in counts):
+        return reply
+    return reply._replace(input_tokens=None, output_tokens=None, cache_read_tokens=0, cache_write_tokens=0)

@@ -9,7 +9,9 @@ from typing import Any
 from prompt_eval.conversation import Model
 from prompt_eval.errors import Problem
 
-NO_CREDIT = re.compile(r"insufficient_quota|credit.balance|(spend|usage).limit|billing", re.IGNORECASE)
+NO_CREDIT = re.compile(
+    r"insufficient_quota|credit.balance|(spend|usage).limit|billing_(hard|not|error)", re.IGNORECASE
+)
 NO_MODEL = re.compile(
     r"model_not_found|DeploymentNotFound|invalid model|not a valid model"
     r"|model.{0,80}(not exist|not found|retired|deprecated|decommissioned)",
@@ -33,6 +35,10 @@ class NoConnection(Transient):
 
 class Rejected(Exception):
     """The provider works, but will not take this request."""
+
+
+class Filtered(Rejected):
+    """The provider's content filter refused on the model's behalf."""
 
 
 class Fatal(Exception):
@@ -68,7 +74,8 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Exception:
     if status in (408, 409, 425, 429) or status >= 500:
         return Transient(said, _wait(headers), is_rate_limit=status == 429)
     if status in (400, 413, 422):
-        return Rejected(error_message(body))
+        is_filtered = isinstance(body, dict) and body.get("code") == "content_filter"
+        return (Filtered if is_filtered else Rejected)(error_message(body))
     return Fatal(f"{said} Check the base URL.")
 
 

@@ -25,6 +25,7 @@ class Route:
     address: str  # a base URL or, for `local`, the model
     key: str = field(default="", repr=False)
     reply_path: str | None = None
+    is_from_config: bool = False  # the address is the config's, and not the one that the environment is for
 
     def url(self, path: str) -> str:
         """Joined here and once: an SDK would parse both parts again for every call."""
@@ -53,4 +54,4 @@ def route_to(model: Model, env: Mapping[str, str]) -> Route:
         raise ModelUnusable(model, f"`{variable}` holds characters that no key has. Copy the key again.")
     usual = "responses" if urlsplit(address).hostname == OPENAI_HOST else "chat"
     protocol = {"openai": model.api or usual, "anthropic": "messages"}.get(model.provider, model.provider)
-    return Route(protocol, address, key, reply_path)
+    return Route(protocol, address, key, reply_path, model.endpoint.base_url is not None)

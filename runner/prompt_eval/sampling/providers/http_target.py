@@ -23,8 +23,8 @@ class HttpTarget:
         self._route = route
         self._session = requests.Session()
         self._session.mount(route.address, HTTPAdapter(pool_maxsize=KEPT_CONNECTIONS))
-        if route.key:
-            self._session.headers["Authorization"] = f"Bearer {route.key}"
+        # Without an `auth` of its own, requests would send whatever login ~/.netrc has.
+        self._session.auth = self._authorize
 
     async def call(self, request: Request, timeout: float) -> Answered:
         async with asyncio.timeout(timeout):
@@ -32,6 +32,11 @@ class HttpTarget:
 
     async def close(self) -> None:
         self._session.close()
+
+    def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        if self._route.key:
+            request.headers["Authorization"] = f"Bearer {self._route.key}"
+        return request
 
     def _post(self, request: Request, timeout: float) -> Reply:
         try:
@@ -55,7 +60,7 @@ class HttpTarget:
             return Reply(text)
         try:
             return self._read(response.json())
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Transient(f"the response is neither JSON nor plain text: {text[:2000]}") from None
 
     def _read(self, body: object) -> Reply:

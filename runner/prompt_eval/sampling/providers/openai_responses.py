@@ -91,7 +91,10 @@ def _read(body: dict[str, Any]) -> Reply:
             raise Transient(f"the response ended as `{status}` ({reason}).")
         finish = INCOMPLETE[reason]
     items, usage = body["output"], body.get("usage") or {}
-    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+    # Commentary is what the model says on its way to the answer.
+    asides = [item for item in items if item.get("phase") == "commentary" or item.get("encrypted_content")]
+    messages = (item for item in items if item["type"] == "message" and item not in asides)
+    parts = [part for item in messages for part in item["content"]]
     refusal = "".join(part["refusal"] for part in parts if part["type"] == "refusal")
     calls = tuple(
         ToolCall(each["call_id"], each["name"], each["arguments"])
@@ -104,9 +107,7 @@ def _read(body: dict[str, Any]) -> Reply:
         finish="refused" if refusal else finish,
         tool_calls=calls,
         # Nothing is stored at OpenAI, so only reasoning that carries its own content can go back.
-        reasoning=tuple(
-            each for each in items if calls and each["type"] == "reasoning" and each.get("encrypted_content")
-        ),
+        reasoning=tuple(asides) if calls else (),
         served_by=body.get("model") or "",
         input_tokens=usage.get("input_tokens"),
         output_tokens=usage.get("output_tokens"),

@@ -45,7 +45,7 @@ class SdkProvider:
             if body.get("error"):
                 raise error_inside(body["error"])
             return self.read(body), dict(response.headers.items())
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Transient(f"the response is not a model's reply: {response.text[:2000]}") from None
 
     async def close(self) -> None:

@@ -1,6 +1,9 @@
 """Builds a client of OpenAI's or Anthropic's SDK for many calls that differ only in their body."""
 
+import os
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from types import ModuleType
 from typing import Any
 
@@ -39,11 +42,23 @@ def sdk_client(sdk: ModuleType, kind: type, route: Route) -> Any:
     # Loading the system's certificates takes a tenth of a second, and plain HTTP has no use for them.
     verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if route.address.startswith("http://") else True
     transport = type("HttpClient", (_SameRequestAgain, sdk.DefaultAioHttpClient), {})
-    # Retries and the time for a reply are ours to decide, so the SDK does neither.
-    return type(kind.__name__, (_NoPlatformHeaders, kind), {})(
-        base_url=route.address,
-        api_key=route.key or NO_KEY,
-        max_retries=0,
-        timeout=sdk.Timeout(None, connect=CONNECT_SECONDS),
-        http_client=transport(follow_redirects=False, verify=verify),
-    )
+    with _without_settings_of(sdk) if route.is_from_config else nullcontext():
+        # Retries and the time for a reply are ours to decide, so the SDK does neither.
+        return type(kind.__name__, (_NoPlatformHeaders, kind), {})(
+            base_url=route.address,
+            api_key=route.key or NO_KEY,
+            max_retries=0,
+            timeout=sdk.Timeout(None, connect=CONNECT_SECONDS),
+            http_client=transport(follow_redirects=False, verify=verify),
+        )
+
+
+@contextmanager
+def _without_settings_of(sdk: ModuleType) -> Iterator[None]:
+    """An SDK takes headers, tokens and account ids from the environment, and has no switch against it."""
+    prefix = f"{sdk.__name__.upper()}_"
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefix)}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)

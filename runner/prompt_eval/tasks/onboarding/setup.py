@@ -7,11 +7,11 @@ from textwrap import indent
 
 from prompt_eval.conversation import Model
 from prompt_eval.errors import BadInput, Problem
+from prompt_eval.grouping import summarise
 from prompt_eval.phrases import some
 from prompt_eval.sampling.routes import DEFAULTS
 from prompt_eval.suites.project import Project, Side, load_project
 from prompt_eval.tasks.onboarding import workflow
-from prompt_eval.tasks.onboarding.faults import summarise
 from prompt_eval.tasks.onboarding.inspection import inspect
 from prompt_eval.tasks.onboarding.proposal import Proposal, propose
 from prompt_eval.tasks.onboarding.survey import survey
