@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from prompt_eval import phrases
-from prompt_eval.reports import html_plot, wording
+from prompt_eval.reports import html_plot, measures, wording
 from prompt_eval.reports.escaping import CODE, printable
 from prompt_eval.reports.html_cases import cases_as_json
 from prompt_eval.results import Finding, Report, SuiteResult
@@ -86,5 +86,10 @@ def _template(report: Report) -> jinja2.Template:
         "by_what_broke": _by_what_broke,
         "diff_lines": _diff_lines,
     }
-    environment.globals |= {"say": wording, "plot_of": html_plot.plot_of, "report": report}
+    environment.globals |= {
+        "say": wording,
+        "measures": measures,
+        "plot_of": html_plot.plot_of,
+        "report": report,
+    }
     return environment.get_template("page.html.j2")
