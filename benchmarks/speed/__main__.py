@@ -5,10 +5,12 @@ import json
 import os
 import shutil
 import socket
+import statistics
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.speed.action import time_job
 from benchmarks.speed.peers import Peers
 from benchmarks.speed.timing import Command, Server, Timing, run, server, side_by_side
 from benchmarks.speed.workload import MODEL, NEW, repository, write
@@ -107,6 +109,20 @@ class Bench:
                 "With a judge, instant replies", side_by_side(commands, on, self.runs, self.empty_caches)
             )
 
+    def action(self) -> None:
+        print("Through the Action's entrypoint, in a depth-1 checkout, with a loopback GitHub")
+        for title, count, edit in (
+            ("no prompt changed", 100, False),
+            ("100 cases", 100, True),
+            ("10,000 cases", 10_000, True),
+        ):
+            with server() as on:
+                seconds = [
+                    time_job(Path(tempfile.mkdtemp(dir=self.folder)), count, edit, on)
+                    for _ in range(self.runs)
+                ]
+            print(f"  {title:24} {statistics.median_low(seconds):.2f} s", flush=True)
+
     def limited(self) -> None:
         print("Against a rate limit, default settings")
         for rate, delay, *rest in (
@@ -128,7 +144,7 @@ class Bench:
             )
 
 
-SCENARIOS = ("small", "large", "huge", "slow", "cached", "unchanged", "judged", "limited")
+SCENARIOS = ("small", "large", "huge", "slow", "cached", "unchanged", "judged", "action", "limited")
 
 
 def main() -> None:

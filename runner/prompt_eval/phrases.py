@@ -39,6 +39,8 @@ def some(names: Iterable[str], shown: int = 5) -> str:
 
 
 def percent(share: float) -> str:
+    if 0.999 < share < 1 - 1e-9:  # 100% means every case
+        share = 0.999
     return f"{share * 100:.1f}".removesuffix(".0") + "%"
 
 

@@ -74,7 +74,7 @@ def _on_results(result: SuiteResult, plan: SuitePlan) -> Iterator[str]:
             and (each.name in hit or each.change_interval[1] < 0)
         ):
             fall = f"from {percent(each.baseline or 0)} to {percent(each.candidate or 0)}"
-            yield f"The category {quote(each.name)} fell {fall}, while the total held."
+            yield f"The category {quote(each.name)} fell {fall}, while the total stayed within its tolerance."
     if blind := [each.id for each in (*result.regressions, *result.failing) if each.context_lacks_answer]:
         yield f"The context of {some(blind)} lacks the expected answer. Look at retrieval first."
 
@@ -91,7 +91,7 @@ def _on_open_questions(measured: Measured) -> Iterator[str]:
         names = some(measured.paired[case].trial.case.id for case in found.undecided)
         yield f"The samples ran out while {names} still looked worse: too noisy to be sure either way."
     if left := [drop.name for drop in found.not_followed if drop.name not in DIMENSIONS]:
-        yield f"Also worse than the tolerance allows, on one sample a side: {some(left)}."
+        yield f"At first look, {some(left)} also got worse. That was not re-sampled: the verdict was sure."
 
 
 def _on_the_set(result: SuiteResult, plan: SuitePlan) -> Iterator[str]:

@@ -15,8 +15,8 @@ from prompt_eval.values import key_of
 # By allowance: the rule's name, its verdict, and what it says of the cases.
 ALLOWANCE_RULES: dict[str, tuple[str, Verdict, str]] = {
     "critical": ("critical", "fail", "{cases} marked critical regressed: {ids}."),
-    "format": ("tolerance.format", "fail", "{cases} regressed on format, and {allowed} may."),
-    "regressions": ("max_regressions", "review", "{cases} regressed, and {allowed} may."),
+    "format": ("tolerance.format", "fail", "{cases} regressed on format; the limit is {allowed}."),
+    "regressions": ("max_regressions", "review", "{cases} regressed; the limit is {allowed}."),
     "edited": (
         "edited_tests",
         "review",
@@ -50,9 +50,7 @@ def _regressions(measured: Measured, result: SuiteResult) -> Iterator[Reason]:
         if cases and len(cases) > allowed[name]:
             shown = [*cases, *(each for each in result.not_resampled if name in each.counts_against)]
             number = ("At least " if len(shown) > len(cases) else "") + count(len(cases), "case")
-            filled = text.format(
-                cases=number, ids=some(each.id for each in cases), allowed=allowed[name] or "none"
-            )
+            filled = text.format(cases=number, ids=some(each.id for each in cases), allowed=allowed[name])
             yield Reason(rule, verdict, filled, (*(key for each in shown for key in each.keys), *unsettled))
 
 
@@ -131,7 +129,7 @@ def _nothing_passes(measured: Measured, result: SuiteResult) -> Iterator[Reason]
         for record in current
         for sample in record.candidate.values()
     ):
-        text = "No case passes, so this suite protects nothing."
+        text = "No case passes, so after a merge this suite would protect nothing."
         yield Reason("no_case_passes", "review", text, (key_of(measured.plan.suite, "no_case_passes"),))
 
 

@@ -22,7 +22,9 @@ class Row(NamedTuple):
 
 
 def points(change: float) -> str:
-    return f"{change * 100:+.1f}".replace("-", "−") if round(change, 3) else "0"
+    # One case in ten thousand is still a change.
+    digits = 1 if round(change, 3) else 2
+    return f"{change * 100:+.{digits}f}".replace("-", "−") if round(change, digits + 2) else "0"
 
 
 def rate_row(rate: Rate, name: str, is_broken: bool = False) -> Row:

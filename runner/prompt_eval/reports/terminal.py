@@ -86,7 +86,7 @@ def _print_table(console: Console, titles: Sequence[str], rows: Sequence[Sequenc
 
 def _print_lines(console: Console, lines: Iterable[str]) -> None:
     for line in filter(None, lines):
-        console.print(_styled(line), soft_wrap=True)
+        console.print(_styled(line), soft_wrap=not console.is_terminal)
 
 
 def _styled(line: str, style: str = "") -> Text:
