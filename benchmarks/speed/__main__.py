@@ -49,7 +49,11 @@ class Bench:
         with server() as on:
             commands = {"prompt-eval": self.ours(count, "--concurrency", "32")}
             if count <= 10_000 and (peers := self.peers(count, on)):
-                commands |= {"bare SDK loop": peers.bare_loop(), "pydantic-evals": peers.pydantic_evals()}
+                commands |= {
+                    "bare SDK loop": peers.bare_loop(),
+                    "pydantic-evals": peers.pydantic_evals(2),
+                    "pydantic-evals, merged": peers.pydantic_evals(1),
+                }
                 commands["promptfoo"] = peers.promptfoo("-j", "32", "--no-cache")
             self.show(
                 f"{count:,} cases, instant replies, 32 at once",

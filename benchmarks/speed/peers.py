@@ -8,7 +8,7 @@ from benchmarks.speed.timing import Command
 from benchmarks.speed.workload import MODEL, NEW, OLD, invoices, write
 
 PYDANTIC_EVALS = """
-import asyncio, json
+import asyncio, json, sys
 from dataclasses import dataclass
 from openai import AsyncOpenAI, DefaultAioHttpClient
 from pydantic_evals import Case, Dataset
@@ -25,9 +25,20 @@ class Checks(Evaluator):
             return {"json": False, "vendor": False}
         return {"json": True, "vendor": found.get("vendor") == ctx.expected_output}
 
+@dataclass
+class IsJson(Checks):
+    def evaluate(self, ctx):
+        return super().evaluate(ctx)["json"]
+
+@dataclass
+class HasVendor(Checks):
+    def evaluate(self, ctx):
+        return super().evaluate(ctx)["vendor"]
+
 async def main():
+    evaluators = [Checks()] if sys.argv[1] == "1" else [IsJson(), HasVendor()]
     cases = [Case(name=c["id"], inputs=c["input"], expected_output=c["vendor"]) for c in job["cases"]]
-    dataset = Dataset(name="extract", cases=cases, evaluators=[Checks()])
+    dataset = Dataset(name="extract", cases=cases, evaluators=evaluators)
     async with AsyncOpenAI(http_client=DefaultAioHttpClient()) as client:
         for prompt in job["prompts"]:
             async def task(text):
@@ -119,8 +130,12 @@ class Peers:
             },
         )
 
-    def pydantic_evals(self) -> Command:
-        return Command([self._home / "pydantic-evals/bin/python", "with_pydantic_evals.py"], self._folder)
+    def pydantic_evals(self, evaluators: int) -> Command:
+        """Two checks are two evaluators as a rule, but one that does both is quicker."""
+        return Command(
+            [self._home / "pydantic-evals/bin/python", "with_pydantic_evals.py", str(evaluators)],
+            self._folder,
+        )
 
     def bare_loop(self) -> Command:
         return Command([self._home / "pydantic-evals/bin/python", "bare_loop.py"], self._folder)
