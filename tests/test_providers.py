@@ -47,7 +47,8 @@ def test_a_server_that_refuses_max_tokens_gets_its_newer_name(repo, provider):
 
 
 @each_protocol
-def test_passing_faults_are_retried(repo, provider, protocol):
+@pytest.mark.parametrize("concurrency", ["64", "3"], ids=["first calls", "later calls"])
+def test_passing_faults_are_retried(repo, provider, protocol, concurrency):
     faults = [
         *(Fault.rate_limit(0.1), Fault.server_error(500), Fault.overloaded(), Fault.reset(), Fault.hang()),
         *(Fault.cut_body(), Fault.broken_json(), Fault.error_in_200(), Fault.html_200()),
@@ -63,8 +64,11 @@ def test_passing_faults_are_retried(repo, provider, protocol):
         )
 
     provider.answer = answer
-    result = repo.run()
+    result = repo.run("--concurrency", concurrency)
     assert (result.verdict, result.suite["flaky"], result.suite["candidate"]["pass_rate"]) == ("pass", [], 1)
+    # The SDK builds the first requests, and the later ones are copies.
+    headers = {frozenset((dict(call.headers) | {"content-length": ""}).items()) for call in provider.calls}
+    assert len(headers) == 1
     assert result.report["usage"]["retries"] >= len(faults)
 
 

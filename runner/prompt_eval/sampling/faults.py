@@ -17,6 +17,7 @@ NO_MODEL = re.compile(
     r"|model.{0,80}(not exist|not found|retired|deprecated|decommissioned)",
     re.IGNORECASE,
 )
+FILTERED = re.compile(r"""code['"]: *['"]content_filter""")
 BAD_KEY = re.compile(r"invalid.api.key|API key not valid|authentication_error", re.IGNORECASE)
 
 
@@ -74,7 +75,7 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Exception:
     if status in (408, 409, 425, 429) or status >= 500:
         return Transient(said, _wait(headers), is_rate_limit=status == 429)
     if status in (400, 413, 422):
-        is_filtered = isinstance(body, dict) and body.get("code") == "content_filter"
+        is_filtered = FILTERED.search(whole)
         return (Filtered if is_filtered else Rejected)(error_message(body))
     return Fatal(f"{said} Check the base URL.")
 

@@ -28,7 +28,7 @@ class Route:
     is_from_config: bool = False  # the address is the config's, and not the one that the environment is for
 
     def url(self, path: str) -> str:
-        """Joined here and once: an SDK would parse both parts again for every call."""
+        """Keeps the address's query, such as an API version."""
         parts = urlsplit(self.address)
         return parts._replace(path=parts.path.rstrip("/") + path).geturl()
 

@@ -15,7 +15,7 @@ from prompt_eval.sampling.providers.request_parts import (
     without_none,
 )
 from prompt_eval.sampling.providers.sdk import SdkProvider
-from prompt_eval.sampling.providers.sdk_client import sdk_client
+from prompt_eval.sampling.providers.sdk_client import SdkClient
 from prompt_eval.sampling.routes import Route
 
 # The one parameter that is sent unasked, because Anthropic requires it. Thinking counts against it.
@@ -34,8 +34,8 @@ UNFINISHED = ("pause_turn", "schema_enforcement_failed")
 
 
 def connect(route: Route) -> SdkProvider:
-    client = sdk_client(anthropic, anthropic.AsyncAnthropic, route)
-    return SdkProvider(anthropic, client, route.url("/v1/messages"), _write, _read)
+    client = SdkClient(anthropic, anthropic.AsyncAnthropic, route, "/v1/messages")
+    return SdkProvider(client, _write, _read)
 
 
 def _write(request: Request) -> dict[str, Any]:

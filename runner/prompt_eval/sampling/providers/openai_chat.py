@@ -10,7 +10,7 @@ from prompt_eval.sampling.faults import Rejected
 from prompt_eval.sampling.providers import chat_format
 from prompt_eval.sampling.providers.base import Answered
 from prompt_eval.sampling.providers.sdk import SdkProvider
-from prompt_eval.sampling.providers.sdk_client import sdk_client
+from prompt_eval.sampling.providers.sdk_client import SdkClient
 from prompt_eval.sampling.routes import Route
 
 NEWER_LIMIT = "max_completion_tokens"
@@ -21,10 +21,8 @@ class Chat:
     models refuse the older one and say so. So the older one goes first."""
 
     def __init__(self, route: Route) -> None:
-        client = sdk_client(openai, openai.AsyncOpenAI, route)
-        self._older = SdkProvider(
-            openai, client, route.url("/chat/completions"), chat_format.write, chat_format.read
-        )
+        client = SdkClient(openai, openai.AsyncOpenAI, route, "/chat/completions")
+        self._older = SdkProvider(client, chat_format.write, chat_format.read)
         self._newer = replace(self._older, write=partial(chat_format.write, token_limit=NEWER_LIMIT))
         self._want_newer: set[str] = set()
 

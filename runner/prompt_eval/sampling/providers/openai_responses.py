@@ -18,7 +18,7 @@ from prompt_eval.sampling.providers.request_parts import (
     without_none,
 )
 from prompt_eval.sampling.providers.sdk import SdkProvider
-from prompt_eval.sampling.providers.sdk_client import sdk_client
+from prompt_eval.sampling.providers.sdk_client import SdkClient
 from prompt_eval.sampling.routes import Route
 
 NAMES = dict.fromkeys(TOKEN_LIMITS, "max_output_tokens") | dict.fromkeys(
@@ -30,8 +30,8 @@ HAS_CACHE_BREAKPOINTS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 
 
 def connect(route: Route) -> SdkProvider:
-    client = sdk_client(openai, openai.AsyncOpenAI, route)
-    return SdkProvider(openai, client, route.url("/responses"), _write, _read)
+    client = SdkClient(openai, openai.AsyncOpenAI, route, "/responses")
+    return SdkProvider(client, _write, _read)
 
 
 def _write(request: Request) -> dict[str, Any]:
