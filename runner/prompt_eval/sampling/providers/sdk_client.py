@@ -5,7 +5,7 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 
@@ -54,14 +54,12 @@ class SdkClient:
         await self._client.close()
 
     async def _build_and_post(self, content: bytes) -> httpx2.Response:
-        response: httpx2.Response
         try:
             response = await self._client.post(self._url, content=content, cast_to=httpx2.Response)
+            self._built = response.request
         except self._sdk.APIStatusError as error:
             response = error.response  # its request is no pattern: the SDK has taken the key out
-        else:
-            self._built = response.request
-        return response
+        return cast(httpx2.Response, response)
 
 
 def _with_body(like: httpx2.Request, content: bytes) -> httpx2.Request:
