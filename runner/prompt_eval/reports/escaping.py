@@ -1,6 +1,7 @@
 """Keeps other people's text from acting as Markdown: no mention, link, image, tag or broken table."""
 
 import re
+import textwrap
 
 from prompt_eval.phrases import clip, quote
 
@@ -45,7 +46,10 @@ def code_cell(text: str) -> str:
     return cell(quote(text))
 
 
-def fenced(text: str, length: int, language: str = "") -> str:
+def fenced(text: str, length: int, language: str = "", columns: int = 0) -> str:
+    """A fence never wraps, so `columns` breaks long lines where they would push a table off the page."""
     shown = printable(clip(text, length))
+    if columns:
+        shown = "\n".join(textwrap.fill(line, columns, break_on_hyphens=False) for line in shown.split("\n"))
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", shown)), default=0))
     return f"{fence}{language}\n{shown}\n{fence}"
