@@ -5,9 +5,9 @@ import time
 
 from prompt_eval.sampling.faults import NoConnection, Transient
 
-DEFAULT_TIMEOUT = 55.0
+DEFAULT_TIMEOUT = 50.0
 # A server that answers nobody for this long is down.
-OUTAGE_SECONDS = 110.0
+OUTAGE_SECONDS = 100.0
 # A rate limit is waited out for as long as other calls get through, up to this.
 RATE_LIMIT_SECONDS = 900.0
 ATTEMPTS = 8
