@@ -9,6 +9,8 @@ import pytest
 from tests.support.fake_github import FakeGitHub
 from tests.support.fake_provider import FakeProvider
 from tests.support.repo import Repo
+from tests.support.shop import PROMPT, open_shop
+from tests.support.workflow_job import Job
 from tests.support.workflow_run import Workflow
 
 
@@ -34,3 +36,11 @@ def github(request: pytest.FixtureRequest) -> Iterator[FakeGitHub]:
 @pytest.fixture
 def workflow(repo: Repo, github: FakeGitHub) -> Workflow:
     return Workflow(repo, github)
+
+
+@pytest.fixture
+def job(repo: Repo, provider: FakeProvider, workflow: Workflow) -> Job:
+    """The job of a pull request that breaks the shop's case `c2`."""
+    open_shop(repo, provider)
+    repo.commit({PROMPT: "wrong 2"})
+    return workflow.pull_request()

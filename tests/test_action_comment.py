@@ -9,15 +9,8 @@ from tests.support import shop
 from tests.support.fake_github import FakeGitHub
 from tests.support.fake_provider import Call, FakeProvider
 from tests.support.repo import Repo, finish
-from tests.support.shop import GOOD, PROMPT, open_shop
+from tests.support.shop import GOOD, PROMPT
 from tests.support.workflow_run import Job, Workflow
-
-
-@pytest.fixture
-def job(repo: Repo, provider: FakeProvider, workflow: Workflow) -> Job:
-    open_shop(repo, provider)
-    repo.commit({PROMPT: "wrong 2"})
-    return workflow.pull_request()
 
 
 def test_ours_is_found_on_page_two_among_copies_of_its_marker(job: Job, github: FakeGitHub) -> None:

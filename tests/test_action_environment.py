@@ -10,15 +10,8 @@ from tests.support import shop
 from tests.support.fake_github import FakeGitHub
 from tests.support.fake_provider import FakeProvider
 from tests.support.repo import Repo
-from tests.support.shop import GOOD, PROMPT, open_shop
+from tests.support.shop import GOOD, PROMPT
 from tests.support.workflow_run import Job, Workflow
-
-
-@pytest.fixture
-def job(repo: Repo, provider: FakeProvider, workflow: Workflow) -> Job:
-    open_shop(repo, provider)
-    repo.commit({PROMPT: "wrong 2"})
-    return workflow.pull_request()
 
 
 def test_a_few_variables_and_fields_are_enough(job: Job, github: FakeGitHub) -> None:
