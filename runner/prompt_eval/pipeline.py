@@ -44,7 +44,7 @@ def evaluate(scope: Scope, options: Options, acceptance: Acceptance | None = Non
         report = replace(
             report, suites=[replace(suite, reproduce=options.reproduce and line) for suite, line in suites]
         )
-    return replace(report, sides=scope.sides)
+    return replace(report, sides=scope.sides, is_partial=scope.selects is not None)
 
 
 def measure(

@@ -1,5 +1,6 @@
 """What the Action adds to a report: what to do next, the comment's footer, outputs and annotations."""
 
+import re
 from collections.abc import Iterator
 
 from prompt_eval.action.github.label import LABEL
@@ -9,8 +10,7 @@ from prompt_eval.action.pull_request import PullRequest
 from prompt_eval.core.results import Report, SuiteResult
 from prompt_eval.core.text import quote
 from prompt_eval.reports.privacy import without_error_texts
-from prompt_eval.reports.wording import headline
-from prompt_eval.suites.versions import file_of
+from prompt_eval.reports.wording import blame_line, broken, headline, is_only_corrected
 
 FORK_WORKFLOW = "prompt-eval-fork.yml"
 ANNOTATIONS = 10  # the runner drops the rest
@@ -51,9 +51,12 @@ def next_step(report: Report, pull: PullRequest) -> str:
     if not pull.is_label_known:
         return f"GitHub did not say whether `{LABEL}` accepts this. If it should, re-run the job."
     if label is None:
-        return (
-            f"Push a fix. If this is intended, someone with write access can add the label `{LABEL}`{then}."
+        condition = (
+            "If the new expectations are right"
+            if is_only_corrected(report)
+            else "Push a fix. If this is intended"
         )
+        return f"{condition}, someone with write access can add the label `{LABEL}`{then}."
     who, again = quote(label.applied.actor), f"remove it and add it again{then}"
     if not label.is_from_a_writer:
         return f"{who} added `{LABEL}`, but it takes a person with write access to {again}."
@@ -92,11 +95,16 @@ def _annotations(report: Report, show_outputs: bool, advice: str) -> Iterator[st
         yield annotation(level, "\n".join([advice, *lines]).strip(), title=_title(report))
     for suite in report.suites:
         if suite.candidate and suite.verdict != "pass":
-            file = file_of(suite.candidate.prompt.split(" + ")[0])
-            own_level = level if suite.is_blocking else "warning"
-            yield annotation(
-                own_level, _what_broke(suite, show_outputs), file=file, line="1", title=_title(report)
-            )
+            own_level, text = level if suite.is_blocking else "warning", _what_broke(suite, show_outputs)
+            for blame in suite.blames or ():
+                said = f"{blame_line(blame, len(broken(suite)), len(suite.fixed))}\n{text}"
+                for each in blame.lines:
+                    yield annotation(
+                        own_level, said, file=each.file, line=str(each.line), title=_title(report)
+                    )
+            if not suite.blames:
+                file = re.split(r" \+ |#|:(?=[\w$.]+$)", suite.candidate.prompt)[0]
+                yield annotation(own_level, text, file=file, line="1", title=_title(report))
 
 
 def _title(report: Report) -> str:
@@ -106,7 +114,6 @@ def _title(report: Report) -> str:
 def _what_broke(suite: SuiteResult, show_outputs: bool) -> str:
     reasons = [reason.text for reason in suite.reasons if not reason.accepted_by]
     cases = [
-        f"{each.id}: {each.reason if show_outputs else each.summary}"
-        for each in suite.regressions[:LISTED_CASES]
+        f"{each.id}: {each.reason if show_outputs else each.summary}" for each in broken(suite)[:LISTED_CASES]
     ]
     return "\n".join([*reasons, *cases])

@@ -4,6 +4,7 @@ from collections.abc import Set
 from contextlib import suppress
 from functools import cached_property
 
+from prompt_eval.change.types import ChangedFile
 from prompt_eval.core.errors import BadInput, MissingFile, Problem
 from prompt_eval.core.text import diff_of
 from prompt_eval.core.values import digest
@@ -19,6 +20,7 @@ from prompt_eval.suites.prompt_spec import PromptSpec, Version, load_spec
 from prompt_eval.suites.prompts.types import Prompt
 from prompt_eval.suites.versions import file_of
 
+BLAMED_FILES = 200
 Function = tuple[str, str]  # a custom check: the digest of its code, and its name
 
 
@@ -102,13 +104,34 @@ class LoadedSuite:
         return is_other or self.prompt_files.differs_from(other.suite.tree)
 
     def diff_from(self, baseline: "LoadedSuite") -> str:
+        diffs = (
+            diff_of(baseline._text(old), self._text(new), old, new) for old, new in self._files_with(baseline)
+        )
+        return "\n".join(filter(None, diffs))
+
+    def changed_files(self, baseline: "LoadedSuite") -> list[ChangedFile]:
+        """Those that may have changed what is sent: the prompt's, the config, and a builder's code."""
+        found = {new: (baseline._text(old), self._text(new)) for old, new in self._files_with(baseline)}
+        others = watched_changes(self.suite)[:BLAMED_FILES]
+        others += [self.suite.place.path] * (
+            _request_settings(baseline.suite) != _request_settings(self.suite)
+        )
+        for path in set(others) - self.golden_files.files.keys():
+            with suppress(Problem):  # it is no text
+                old, new = (
+                    each.suite.tree.text(path) if each.suite.tree.find(path) else ""
+                    for each in (baseline, self)
+                )
+                found[path] = old, new
+        return [ChangedFile(path, old, new) for path, (old, new) in sorted(found.items()) if old != new]
+
+    def _files_with(self, baseline: "LoadedSuite") -> list[tuple[str, str]]:
+        """Each file of the prompt, after its counterpart on the base."""
         versions = list(zip(map(file_of, baseline.version), map(file_of, self.version), strict=False))
         others = (baseline.prompt_files.files | self.prompt_files.files).keys() - {
             path for pair in versions for path in pair
         }
-        pairs = dict.fromkeys(versions + [(path, path) for path in sorted(others)])
-        diffs = (diff_of(baseline._text(old), self._text(new), old, new) for old, new in pairs)
-        return "\n".join(filter(None, diffs))
+        return list(dict.fromkeys(versions + [(path, path) for path in sorted(others)]))
 
     def _text(self, path: str) -> str:
         return (self.prompt_files.files.get(path) or b"").decode("utf-8-sig", "replace")

@@ -1,5 +1,6 @@
 """Plans the suites that a change touches, and states what else the change does."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from prompt_eval.change.unguarded import (
 )
 from prompt_eval.core.errors import Problem, ProblemList
 from prompt_eval.core.text import quote, some
+from prompt_eval.suites.cases.types import Case
 from prompt_eval.suites.judge import load_judge
 from prompt_eval.suites.project import Suite, load_project, select_suites
 from prompt_eval.suites.prompt_spec import highest_version
@@ -26,11 +28,27 @@ from prompt_eval.suites.versions import file_of, is_pattern, versions
 
 def make_plan(scope: Scope, unusable: Unusable | None = None) -> Plan:
     plan = _Planner(_with_host(scope), unusable or {}).plan()
+    if scope.selects:
+        plan = _part_of(plan, scope.selects)
     if scope.recording:
         from prompt_eval.change.recorded import against_recording
 
         return against_recording(plan, scope.recording)
     return plan
+
+
+def _part_of(plan: Plan, selects: Callable[[str, Case], bool]) -> Plan:
+    """Only those cases. What else the change does is left to a whole run."""
+    parts = [
+        replace(
+            each, cases=[paired for paired in each.cases if selects(each.name, paired.case)], is_partial=True
+        )
+        for each in plan.comparisons
+    ]
+    if not (chosen := [each for each in parts if each.cases or each.broken]):
+        known = some(paired.id for each in plan.comparisons for paired in each.cases)
+        raise Problem(f"No case fits the selection. The cases are {known}.")
+    return replace(plan, comparisons=chosen, changes=[], policy_changes=[], notes=[])
 
 
 def _with_host(scope: Scope) -> Scope:

@@ -176,6 +176,9 @@ class SuitePlanner:
             is_new=self.is_new,
             weights=suite.settings.weights,
             diff=self.candidate.diff_from(self.baseline) if self.baseline else "",
+            changed_files=self.candidate.changed_files(self.baseline)
+            if self.baseline and suite.settings.blame
+            else (),
             broken=broken,
         )
 

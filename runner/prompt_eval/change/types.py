@@ -52,6 +52,12 @@ class Change(NamedTuple):
     subject: object = None  # what it is about, where the text does not say it all
 
 
+class ChangedFile(NamedTuple):
+    path: str  # the change's
+    old: str
+    new: str
+
+
 class PolicyChange(NamedTuple):
     suite: str  # empty for the top of the config
     applied: Policy
@@ -68,6 +74,8 @@ class Scope:
     history: History | None = None
     only: Sequence[str] = ()  # names of suites
     run_all: bool = False
+    # For a partial run: told a suite's name and a case, whether that case runs.
+    selects: Callable[[str, Case], bool] | None = None
     trusted: bool = True  # False for a fork: its files are only data
     changes: Sequence[Change] = ()  # those outside the trees, such as to a workflow
     recording: Path | None = None
@@ -149,6 +157,8 @@ class Comparison:
     samples: int = 1  # of every case, whatever they show
     notes: Sequence[str] = ()
     diff: str = ""
+    changed_files: Sequence[ChangedFile] = ()  # in which to look for the cause of a regression
+    is_partial: bool = False
     promoted: str = ""  # the version that becomes the highest
     # Asked after sampling: why both sides may have run the same code. It is told whether any call was seen.
     doubt: Callable[[bool], str] = lambda _: ""

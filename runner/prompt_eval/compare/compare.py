@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from prompt_eval.change.types import Comparison
 from prompt_eval.compare.calibration.vetting import labels_of, vet_judge
@@ -11,7 +12,7 @@ from prompt_eval.compare.samples import SuiteSamples
 from prompt_eval.compare.summary import summarise
 from prompt_eval.compare.types import ANSWERS, CaseSamples, Limits, Outcome
 from prompt_eval.compare.unanswered import draw_answered, settle_unanswered
-from prompt_eval.core.concurrency import in_parallel
+from prompt_eval.core.concurrency import in_parallel, together
 from prompt_eval.core.errors import BadInput, ModelUnusable, Problem
 from prompt_eval.core.media import KNOWN, PDF, media_in
 from prompt_eval.core.options import Progress
@@ -66,7 +67,51 @@ async def compare(
     gating = [[case for case in suite.cases if not case.paired.case.quarantine] for suite in suites]
     comparable = [[case for case in cases if case.is_comparable] for cases in gating]
     found = await _gather_evidence(suites, comparable, [is_trusted for is_trusted, _ in vetted], progress)
-    return [await _outcome(*each) for each in zip(suites, gating, comparable, found, vetted, strict=True)]
+    outcomes = [await _outcome(*each) for each in zip(suites, gating, comparable, found, vetted, strict=True)]
+    # Last, so that the verdict has had all the budget that it needs.
+    return await together(
+        _with_blame(*each, progress) for each in zip(outcomes, suites, comparable, found, strict=True)
+    )
+
+
+async def _with_blame(
+    outcome: Outcome,
+    suite: SuiteSamples,
+    cases: Sequence[CaseSamples],
+    evidence: Evidence,
+    progress: Progress,
+) -> Outcome:
+    comparison, result = outcome.comparison, outcome.result
+    left = {each.id for each in result.regressions if each.cause != "prompt"} | {
+        each.id for each in result.corrected
+    }
+    wanted = {each.id for each in result.regressions} - left
+    if not (wanted and comparison.changed_files):
+        return outcome
+    from prompt_eval.compare.blame.search import Search
+
+    regressed, fixed = (
+        [
+            (cases[at], checks)
+            for at, checks in found.items()
+            if cases[at].paired.id in names and max(checks) < len(cases[at].paired.checks)
+        ]
+        for found, names in (
+            (evidence.regressed, wanted),
+            (evidence.fixed, {each.id for each in result.fixed}),
+        )
+    )
+    progress("Looking for the line at fault", 0, 1)
+    try:
+        blames = await Search(suite, not (evidence.is_variation_unfair or evidence.unvaried)).blames(
+            regressed, fixed
+        )
+    except Problem:
+        note = "The search for the line at fault was given up: the budget is spent, or the provider failed."
+        return outcome._replace(result=replace(result, notes=[*result.notes, note]))
+    lines = {name: blame.lines for blame in blames for name in blame.mends}
+    regressions = [replace(each, blame=lines.get(each.id, ())) for each in result.regressions]
+    return outcome._replace(result=replace(result, blames=blames, regressions=regressions))
 
 
 async def _outcome(

@@ -10,7 +10,7 @@ from prompt_eval.compare.scoring.answers import request_of
 from prompt_eval.compare.steps import divergence_of
 from prompt_eval.compare.types import CaseSamples
 from prompt_eval.core.media import KNOWN, media_in, named
-from prompt_eval.core.results import CaseResult, Cause, File, Finding, Sample, Status
+from prompt_eval.core.results import CaseResult, Cause, Correction, File, Finding, Sample, Status
 from prompt_eval.core.values import key_of
 from prompt_eval.stats.types import Checks, Evidence
 
@@ -35,6 +35,22 @@ def sort_cases(
         results.append(_case_result(case, status))
     findings["regressed"].sort(key=lambda each: (not each.critical, "format" not in each.counts_against))
     return findings, results
+
+
+def correction_of(case: CaseSamples) -> Correction | None:
+    """A check that the base passes too is only looser, and so no correction."""
+    paired, first = case.paired, case.first
+    if not (paired.dropped and paired.added and first.baseline) or first.unanswered:
+        return None
+    if (
+        not tally([first.candidate], [*paired.added]).passed
+        or tally([first.baseline], [*paired.added]).passed
+    ):
+        return None
+    old, new = (
+        tuple(paired.checks[each].label for each in sorted(own)) for own in (paired.dropped, paired.added)
+    )
+    return Correction(paired.id, old, new) if len(new) >= len(old) else None
 
 
 def _statuses(

@@ -62,9 +62,11 @@ class SuiteSamples:
                 pair.unanswered["judge"] = str(error)
         return pair
 
-    async def sample(self, target: Target, paired: PairedCase, side: str, salt: str) -> Sample:
+    async def sample(
+        self, target: Target, paired: PairedCase, side: str, salt: str, variant: int = 0
+    ) -> Sample:
         """One sample of that side's form of the case, from any target."""
-        return await self._score(await self._run(target, paired, side, 0, salt), paired, side, salt)
+        return await self._score(await self._run(target, paired, side, 0, salt, variant), paired, side, salt)
 
     def salt(self, paired: PairedCase, nth: int) -> str:
         setups = [each.digest for each in (self.comparison.baseline, self.comparison.candidate) if each]

@@ -6,7 +6,7 @@ from datetime import date
 
 from prompt_eval.change.types import Comparison
 from prompt_eval.checks.types import DIMENSIONS
-from prompt_eval.compare.findings import sort_cases
+from prompt_eval.compare.findings import correction_of, sort_cases
 from prompt_eval.compare.rates import TOTAL, by_category, by_dimension, contests, observe, rate, side_result
 from prompt_eval.compare.samples import SuiteSamples
 from prompt_eval.compare.steps import first_diff, notes_on_steps
@@ -43,8 +43,9 @@ def summarise(
         dimensions=by_dimension(observed),
         categories=by_category(observed),
         pairwise=list(contests(suite.cases)),
+        corrected=list(filter(None, map(correction_of, suite.cases))),
         declines=evidence.drops,
-        overall=evidence.overall if comparable else None,
+        overall=evidence.overall if comparable and not comparison.is_partial else None,
         fragile=findings["fragile"],
         quarantined=findings["quarantined"],
         regressions=findings["regressed"],
@@ -115,7 +116,7 @@ def _on_open_questions(evidence: Evidence, cases: Sequence[CaseSamples]) -> Iter
 
 def _on_the_set(result: SuiteResult, comparison: Comparison) -> Iterator[str]:
     cases = result.total.cases if result.total else 0
-    if 0 < cases < SMALL_SET:
+    if 0 < cases < SMALL_SET and not comparison.is_partial:
         # The commonest fault that this many cases still miss one time in twenty.
         missed = 1 - 0.05 ** (1 / cases)
         yield (

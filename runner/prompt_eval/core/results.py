@@ -24,6 +24,7 @@ Status = Literal[
     "passing",
 ]
 Overall = Literal["better", "worse", "level"]
+How = Literal["alone", "together", "each"]
 Cause = Literal["prompt", "model", "both"]
 
 
@@ -166,6 +167,60 @@ class Tally:
 
 
 @dataclass(frozen=True, slots=True)
+class Line:
+    """A line that the change adds, edits or removes."""
+
+    file: str
+    """From the repository's root."""
+    line: int
+    """Its number in the change's file. For a removed line, that of the line now in its place."""
+    text: str
+    """The line, or the sentence in question if the line is long."""
+    is_removed: bool
+    """Whether the change removes that text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Blame:
+    """Changed lines whose undoing was seen to mend some regressions."""
+
+    lines: tuple[Line, ...]
+    """One, or a few that act together."""
+    how: How
+    """`alone` for one line. `together`: undoing any one mends them. `each`: all must be undone."""
+    mends: tuple[str, ...]
+    """The ids of those cases."""
+    fixes_tried: int
+    """How many fixed cases were run with it undone."""
+    fixes_kept: int
+    """How many of those still passed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """A case whose expectation is changed to what the candidate answers, and the baseline does not."""
+
+    id: str
+    """The case's."""
+    old: tuple[str, ...]
+    """The labels of the checks that are replaced."""
+    new: tuple[str, ...]
+    """The labels of those in their place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rank:
+    """One of several candidates."""
+
+    name: str
+    """Its file, which also names its suite."""
+    pass_rate: float
+    """From 0 to 1."""
+    may_be_best: bool
+    """False if it trails the first by more than luck would."""
+
+
+@dataclass(frozen=True, slots=True)
 class Finding:
     """A case that is worth a look, with the checks that make it so."""
 
@@ -192,6 +247,8 @@ class Finding:
     """How the baseline did under harmless variations. `baseline` counts the exact prompt's samples."""
     candidate_varied: Tally | None = None
     """How the candidate did under the same variations."""
+    blame: tuple[Line, ...] = ()
+    """For a regression, the changed lines that cause it. Empty if none was found."""
     divergence: Divergence | None = None
     """For an application, where the two replies above part ways."""
     quarantine: str = ""
@@ -316,6 +373,8 @@ class Reason:
     """Opaque names for what a maintainer must have seen to accept it."""
     accepted_by: str | None = None
     """Who accepted it. An accepted reason does not count towards the verdict."""
+    is_correction: bool = False
+    """Whether it is only about corrected expectations."""
 
 
 @dataclass(frozen=True)
@@ -349,6 +408,10 @@ class SuiteResult:
     """The whole suite, beyond noise and the luck of a wording. Null if nothing was compared."""
     regressions: Sequence[Finding] = ()
     """The confirmed regressions."""
+    blames: Sequence[Blame] | None = None
+    """What causes the regressions. Null if that was not looked for."""
+    corrected: Sequence[Correction] = ()
+    """Cases with a corrected expectation. They may also be listed as regressions on the old one."""
     unmeasured: Sequence[Unmeasured] = ()
     """The cases that could not be compared."""
     not_resampled: Sequence[Finding] = ()
@@ -419,6 +482,12 @@ class Report:
     """The broken rules that belong to no suite that ran."""
     notes: Sequence[str] = ()
     """Sentences about the run that do not affect the verdict."""
+    is_partial: bool = False
+    """Whether only chosen cases ran, so that the verdict is not the pull request's."""
+    ranking: Sequence[Rank] = ()
+    """For `compare` with several candidates, from the highest pass rate down."""
+    best: str | None = None
+    """The candidate that beats the baseline and every other beyond luck, if one does."""
     usage: Usage = field(default_factory=Usage)
     """The model calls, and what they cost."""
     suites: Sequence[SuiteResult] = ()

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
 from functools import cache, partial
 
 from prompt_eval.change.types import Comparison, PairedCase
@@ -41,9 +42,11 @@ def limits_of(comparison: Comparison) -> Limits:
         tolerances = {name: each for name, each in tolerances.items() if name not in ("latency", "cost")}
     elif policy.resample:  # asking again would hide a change that gets many of its replies cut off
         tolerances[ANSWERS] = tolerances["default"]
+    if comparison.is_partial:  # a mean over chosen cases says nothing
+        tolerances = {"default": tolerances["default"]}
     return Limits(
         room=partial(room_left, allowed),
-        shape_of=_shape_of,
+        shape_of=_partial_shape_of if comparison.is_partial else _shape_of,
         tolerances=tolerances,
         is_judged_pairwise=lambda paired: judges_all or paired.is_bare,
         trusts_judge=None if policy.min_kappa is None else partial(reaches, policy.min_kappa),
@@ -69,6 +72,11 @@ def reaches(lowest: float, value: float) -> bool:
 
 def _cases_in(share: float, cases: int) -> int:
     return math.floor(round(share * cases, 9))
+
+
+def _partial_shape_of(paired: PairedCase) -> CaseShape:
+    """A critical case that passes gets no further samples. A whole run takes those."""
+    return replace(_shape_of(paired), critical=False)
 
 
 def _shape_of(paired: PairedCase) -> CaseShape:

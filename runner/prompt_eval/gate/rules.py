@@ -45,6 +45,8 @@ def reasons_for(outcome: Outcome, is_base_broken: bool) -> list[Reason]:
         _kappa,
         _application,
     ]
+    if outcome.comparison.is_partial:
+        rules = [each for each in rules if each not in (_pass_rate, _nothing_passes)]
     return [reason for rule in rules + [_failures] * is_base_broken for reason in rule(outcome)]
 
 
@@ -100,9 +102,11 @@ def _regressions(outcome: Outcome) -> Iterator[Reason]:
         if left[name] < 0:
             cases = [each for each in result.regressions if name in each.counts_against]
             shown = [*cases, *(each for each in result.not_resampled if name in each.counts_against)]
-            number = ("At least " if len(shown) > len(cases) else "") + count(len(cases), "case")
-            filled = text.format(cases=number, ids=some(each.id for each in cases), allowed=room(())[name])
-            yield Reason(rule, verdict, filled, (*(key for each in shown for key in each.keys), *unsettled))
+            names = [each.id for each in shown]
+            is_correction = name == "edited" and {each.id for each in result.corrected}.issuperset(names)
+            filled = text.format(cases=count(len(shown), "case"), ids=some(names), allowed=room(())[name])
+            keys = (*(key for each in shown for key in each.keys), *unsettled)
+            yield Reason(rule, verdict, filled, keys, is_correction=is_correction)
 
 
 def _fragile(outcome: Outcome) -> Iterator[Reason]:
@@ -193,11 +197,16 @@ def _dropped_checks(outcome: Outcome) -> Iterator[Reason]:
         # A check that the baseline fails protects nothing, so correcting it is free.
         if not case.is_comparable or any(sample.passed[check] for sample in case.baseline)
     ]
-    if cases := dict.fromkeys(case for case, _ in dropped):
-        size = count(len(cases), "case")
-        text = f"This change edits or removes checks that the base passes, in {size}: {some(cases)}."
-        keys = (key_of(outcome.comparison.suite, "dropped", *each) for each in dropped)
-        yield Reason("tests_weakened", "review", text, tuple(keys))
+    corrected = {each.id for each in outcome.result.corrected}
+    for is_corrected, what in (
+        (True, "corrects the expectations of"),
+        (False, "edits or removes checks that the base passes, in"),
+    ):
+        own = [each for each in dropped if (each[0] in corrected) == is_corrected]
+        if cases := dict.fromkeys(case for case, _ in own):
+            text = f"This change {what} {count(len(cases), 'case')}: {some(cases)}."
+            keys = tuple(key_of(outcome.comparison.suite, "dropped", *each) for each in own)
+            yield Reason("tests_weakened", "review", text, keys, is_correction=is_corrected)
 
 
 def _nothing_passes(outcome: Outcome) -> Iterator[Reason]:

@@ -36,7 +36,7 @@ def render_markdown(
             rows=rows,
             shown_suites=shown_suites,
             show_outputs=show_outputs,
-            advice=advice,
+            advice=advice or wording.next_step(report),
             footer=footer,
         )
         if len(text) <= limit:

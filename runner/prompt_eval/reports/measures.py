@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from prompt_eval.core.results import Rate, SuiteResult
 from prompt_eval.core.text import percent, quote
-from prompt_eval.reports.wording import NOT_KNOWN, dollars
+from prompt_eval.reports.wording import NOT_KNOWN, broken, dollars
 
 # Smaller changes in what a reply takes are everyday variation. The comment folds them away.
 NOTABLE_CHANGE = 0.25
@@ -30,6 +30,7 @@ def points(change: float) -> str:
 def rate_row(rate: Rate, name: str, is_broken: bool = False) -> Row:
     old, new = (NOT_KNOWN if each is None else percent(each) for each in (rate.baseline, rate.candidate))
     if rate.change is not None:
+        is_broken &= rate.change < 0  # a mark beside a rise would read as if rising were bad
         interval = " ({} to {})".format(*map(points, rate.change_interval)) if rate.change_interval else ""
         return Row(name, old, new, points(rate.change) + interval, is_broken)
     if rate.candidate_interval:
@@ -115,7 +116,7 @@ def key_rows(suite: SuiteResult) -> list[Row]:
 
 def _fallen(suite: SuiteResult) -> set[str]:
     confirmed = {each.name for each in suite.declines if each.confirmed}
-    return confirmed | {name for each in suite.regressions for name in each.dimensions}
+    return confirmed | {name for each in broken(suite) for name in each.dimensions}
 
 
 def _mean_rows(suite: SuiteResult) -> Iterator[tuple[Row, bool]]:

@@ -14,6 +14,9 @@ from prompt_eval.reports.escaping import CODE, printable
 
 SHOWN_ROWS = 15
 LOG_WIDTH = 120
+RETRY = (
+    "`run --failed` retries only these cases. If the new replies are right, `update` makes them the expected."
+)
 COLOURS = {"pass": "green", "skip": "green", "review": "yellow", "fail": "red", "error": "red"}
 
 
@@ -21,10 +24,16 @@ def print_report(report: Report, stream: TextIO, show_outputs: bool = True) -> N
     console = Console(
         file=stream, width=None if stream.isatty() else LOG_WIDTH, highlight=False, emoji=False, markup=False
     )
+    can_retry = any(each.reproduce.startswith("prompt-eval run") for each in report.suites)
     for suite in report.suites:
         _print_suite(console, suite, report.sides, show_outputs)
-    _print_lines(console, [*report.notes, *map(wording.reason_line, report.reasons)])
+    _print_lines(
+        console, [*report.notes, *map(wording.reason_line, report.reasons), *wording.ranking(report)]
+    )
     console.print(_styled(" · ".join(wording.spending(report.usage)), "dim"))
+    _print_lines(
+        console, [wording.next_step(report), RETRY * (can_retry and any(map(wording.broken, report.suites)))]
+    )
     console.print(_styled(wording.last_line(report), f"bold {COLOURS[report.verdict]}"), soft_wrap=True)
 
 
@@ -34,8 +43,8 @@ def _print_suite(console: Console, suite: SuiteResult, sides: tuple[str, str], s
             (
                 " ".join([f"`{each.id}`", *(f"({mark})" for mark in wording.marks(each, suite))]),
                 each.reason if show_outputs else each.summary,
-                str(each.baseline or "–"),
-                str(each.candidate),
+                wording.samples(each.baseline),
+                wording.samples(each.candidate),
             )
             for each in findings[:SHOWN_ROWS]
         ]
@@ -43,7 +52,7 @@ def _print_suite(console: Console, suite: SuiteResult, sides: tuple[str, str], s
             rows.append(
                 ("…", f"and {len(findings) - SHOWN_ROWS:,} more; `--json` and `--html` have them all", "", "")
             )
-        _print_table(console, (title, "Why", *sides), rows, left=2)
+        _print_table(console, (title, "Why", *(f"{side} passes" for side in sides)), rows, left=2)
 
     console.print(_styled(f"{suite.name}: {suite.verdict}", "bold"))
     _print_lines(console, [" · ".join(wording.subtitle(suite))])
@@ -52,8 +61,10 @@ def _print_suite(console: Console, suite: SuiteResult, sides: tuple[str, str], s
         ("Category", measures.category_rows(suite)[:SHOWN_ROWS]),
     ):
         cells = [(row.name, row.baseline, row.candidate, row.change + " ✗" * row.is_broken) for row in rows]
-        _print_table(console, (title, *sides, "Change (95% interval)"), cells, left=1)
-    print_cases("Regressed", suite.regressions)
+        _print_table(console, (title, *sides, "Change in points (95% interval)"), cells, left=1)
+    print_cases("Broke", wording.broken(suite))
+    corrections = [(f"`{each.id}`", "; ".join(each.old), "; ".join(each.new)) for each in suite.corrected]
+    _print_table(console, ("Corrected", "Was", "Now"), corrections[:SHOWN_ROWS] * show_outputs, left=3)
     print_cases("Fragile", suite.fragile)
     print_cases("Flipped, not confirmed", suite.flaky)
     print_cases("Fixed", suite.fixed)
@@ -63,13 +74,13 @@ def _print_suite(console: Console, suite: SuiteResult, sides: tuple[str, str], s
     _print_lines(
         console,
         [
-            wording.overall(suite),
+            *wording.blames(suite),
             *wording.groups(suite),
             wording.contest_line(suite),
             *wording.unmeasured(suite, show_outputs),
             *wording.flips(suite),
             *suite.notes,
-            *map(wording.reason_line, suite.reasons),
+            *map(wording.reason_line, wording.shown_reasons(suite.reasons)),
         ],
     )
     console.print()

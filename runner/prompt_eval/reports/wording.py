@@ -1,13 +1,21 @@
 """The sentences and figures that all reports share. Backticks in them mark code."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from prompt_eval.core.results import Finding, Reason, Report, SideResult, SuiteResult, Usage
+from prompt_eval.core.results import Blame, Finding, Reason, Report, SideResult, SuiteResult, Tally, Usage
 from prompt_eval.core.text import count, percent, quote, some
 
-ICONS = {"pass": "✅", "skip": "✅", "review": "❌", "fail": "❌", "error": "⚠️"}
+ICONS = {"pass": "✅", "skip": "✅", "review": "🟠", "fail": "❌", "error": "⚠️"}
+NEXT_STEPS = {
+    "review": "Mend it and run again or, if it is intended, have a maintainer accept it.",
+    "fail": "This cannot be accepted. Mend it and run again.",
+    "error": "Fix the cause, and run again.",
+}
+PARTIAL = "This is a partial run, and no verdict on the change. Before you push, run it whole."
 NOT_KNOWN = "–"
+IF_CORRECTED = "If the new expectations are right, have a maintainer accept the change."
+FAILURES = {"tolerance.format": "the format broke", "critical": "a critical case broke"}
 OTHER_HEADLINES = {
     "render": "the prompt does not render",
     "fragile": "fragile cases fail",
@@ -33,46 +41,148 @@ def icon(report: Report) -> str:
 
 
 def headline(report: Report) -> str:
-    """What happened, in a few words."""
+    """The verdict in a few words, and then the overall answer with both counts."""
+    text = _verdict(report)
+    if compared := [
+        each for each in report.suites if each.baseline and not each.has_equal_sides and each.total
+    ]:
+        text += f". {_outlook(compared)}" if report.verdict != "error" and not report.ranking else ""
+    return f"partial run, {text}" if report.is_partial else text
+
+
+def _verdict(report: Report) -> str:
     if report.verdict == "error":
         return "not evaluated"
     if report.verdict == "skip":
         return (
             "nothing to decide here" if report.usage.calls or report.usage.cached else "no prompt to evaluate"
         )
+    if report.ranking:
+        return f"{quote(report.best)} is the best" if report.best else "no candidate is clearly the best"
     reasons = report.all_reasons
     if report.verdict == "pass":
         if accepted := next((reason for reason in reasons if reason.accepted_by), None):
             hit = [suite for suite in report.suites if suite.reasons]
-            return f"{_what_happened(hit, accepted)}, accepted by {quote(accepted.accepted_by)}"
-        regressed = sum(len(suite.regressions) for suite in report.suites)
-        where = some((suite.name for suite in report.suites), 3)
-        missing = sum(len(suite.unmeasured) for suite in report.suites)
+            what = _what_happened(hit, accepted) or "regressions"
+            return f"{what}{_where(hit)}, accepted by {quote(accepted.accepted_by)}"
+        where, missing = _where(report.suites), sum(len(suite.unmeasured) for suite in report.suites)
         rest = f"; {count(missing, 'case')} not measured" if missing else ""
         if not any(suite.baseline for suite in report.suites):
-            return f"first results for {where}{rest}"
-        if regressed:
-            return f"{count(regressed, 'case')} regressed in {where}, within the limit{rest}"
+            return f"first results for{where.removeprefix(' in')}{rest}"
+        if any(suite.regressions for suite in report.suites):
+            return f"within the limit{where}{rest}"
         if all(suite.has_equal_sides for suite in report.suites):
-            return f"results for {where}, whose requests are the same on both sides{rest}"
-        return f"no regression in {where}{rest}"
+            return f"results for{where.removeprefix(' in')}, whose requests are the same on both sides{rest}"
+        return f"no regression{where}{rest}"
     deciding = next(each for each in reasons if each.verdict == report.verdict and not each.accepted_by)
-    text = _what_happened([suite for suite in report.suites if suite.verdict != "pass"], deciding)
+    hit = [suite for suite in report.suites if suite.verdict != "pass"]
+    what, state = (
+        _what_happened(hit, deciding),
+        "needs review" if report.verdict == "review" else "must be fixed",
+    )
+    text = f"{state}, as {what}{_where(hit)}" if what else f"{state}{_where(hit)}"
     return text if report.exit_code else f"{text} (report only)"
 
 
-def _what_happened(hit: list[SuiteResult], reason: Reason) -> str:
-    if regressed := sum(len(suite.regressions) for suite in hit):
-        at_least = "at least " if any(suite.not_resampled for suite in hit) else ""
-        where = some((suite.name for suite in hit if suite.regressions), 3)
-        return f"{at_least}{count(regressed, 'case')} regressed in {where}"
-    text = OTHER_HEADLINES.get(reason.rule, f"`{reason.rule.removeprefix('tolerance.')}` got worse")
-    return f"{text} in {some((suite.name for suite in hit), 3)}" if hit else text
+def _where(suites: Sequence[SuiteResult]) -> str:
+    return f" in {some((suite.name for suite in suites), 3)}" if suites else ""
+
+
+def _what_happened(hit: Sequence[SuiteResult], reason: Reason) -> str:
+    """Nothing, where the count of broken cases says it all."""
+    if reason.rule in FAILURES:
+        return FAILURES[reason.rule]
+    if any(map(broken, hit)):
+        return ""
+    if reason.is_correction:
+        return "expectations are corrected"
+    return OTHER_HEADLINES.get(reason.rule, f"`{reason.rule.removeprefix('tolerance.')}` got worse")
+
+
+def _outlook(suites: Sequence[SuiteResult]) -> str:
+    fixed, broke = sum(len(each.fixed) for each in suites), sum(len(broken(each)) for each in suites)
+    counts = f"{fixed:,} fixed, {broke:,} broke"
+    moved = {each.overall for each in suites} - {"level"}
+    if None in moved:
+        return counts
+    return (
+        f"{('mixed' if len(moved) > 1 else str(next(iter(moved), 'level'))).capitalize()} overall: {counts}"
+    )
+
+
+def broken(suite: SuiteResult) -> list[Finding]:
+    """Without the cases that fail only an expectation which the change corrects."""
+    corrected = {each.id for each in suite.corrected}
+    lost = (*suite.regressions, *suite.not_resampled)
+    return [each for each in lost if each.id not in corrected or each.counts_against != ("edited",)]
+
+
+def shown_reasons(reasons: Sequence[Reason]) -> list[Reason]:
+    """A corrected expectation breaks two rules, and is told once."""
+    is_told = any(each.is_correction and each.rule == "tests_weakened" for each in reasons)
+    return [each for each in reasons if not (is_told and each.is_correction and each.rule == "edited_tests")]
+
+
+def rule_of(reason: Reason) -> str:
+    return "" if reason.is_correction else f" (`{reason.rule}`)"
 
 
 def reason_line(reason: Reason) -> str:
     state = f"Accepted by `{reason.accepted_by}`" if reason.accepted_by else reason.verdict.capitalize()
-    return f"{state} (`{reason.rule}`): {reason.text}"
+    return f"{state}{rule_of(reason)}: {reason.text}"
+
+
+def next_step(report: Report) -> str:
+    """Where the Action has nothing more exact to say."""
+    if report.is_partial and not report.exit_code:
+        return PARTIAL
+    if report.ranking or not report.exit_code:
+        return ""
+    return IF_CORRECTED if is_only_corrected(report) else NEXT_STEPS[report.verdict]
+
+
+def is_only_corrected(report: Report) -> bool:
+    return report.verdict == "review" and all(
+        each.is_correction or each.accepted_by for each in report.all_reasons
+    )
+
+
+def blames(suite: SuiteResult) -> list[str]:
+    if suite.blames is None:
+        return []
+    total, found = len(broken(suite)), {name for each in suite.blames for name in each.mends}
+    lines = [blame_line(each, total, len(suite.fixed)) for each in suite.blames]
+    rest = [each.id for each in broken(suite) if each.id not in found]
+    return lines + [f"No line at fault was found for {some(rest)}."] * bool(rest)
+
+
+def blame_line(blame: Blame, broken: int, fixed: int) -> str:
+    places = " and ".join(
+        "the removal at " * each.is_removed
+        + f"line {each.line} of {quote(each.file, 200)} ({quote(each.text, 100)})"
+        for each in blame.lines
+    )
+    effect = f"mends {len(blame.mends):,} of {broken:,}"
+    if blame.fixes_tried:
+        is_all = blame.fixes_kept == blame.fixes_tried == fixed
+        kept = "the fix" if fixed == 1 else f"the {fixed:,} fixes"
+        share = f"{blame.fixes_kept:,} of the {count(blame.fixes_tried, 'fixed case')} tried"
+        effect += f" and keeps {kept if is_all else share}"
+    return {
+        "alone": f"Undoing {places} {effect}.",
+        "together": f"It takes {places} together. Undoing any one {effect}.",
+        "each": f"There are several causes: {places}. Undoing them all {effect}.",
+    }[blame.how]
+
+
+def ranking(report: Report) -> list[str]:
+    suites = {each.name: each for each in report.suites}
+    tied = sum(each.may_be_best for each in report.ranking) > 1
+    return [
+        f"{place}. {quote(each.name, 200)}: {percent(each.pass_rate)} pass. {_outlook([suites[each.name]])}."
+        + " Within luck of the others at the top." * (tied and each.may_be_best)
+        for place, each in enumerate(report.ranking, start=1)
+    ]
 
 
 def last_line(report: Report) -> str:
@@ -114,17 +224,13 @@ def dollars(amount: float | None) -> str:
     return f"${amount:.4f}" if amount >= 0.0001 else "<$0.0001"
 
 
-def overall(suite: SuiteResult) -> str:
-    if suite.overall is None or suite.has_equal_sides:
-        return ""
-    lists = {"fixed": suite.fixed, "regressed": suite.regressions, "fragile": suite.fragile}
-    counts = [f"{len(cases):,} {name}" for name, cases in lists.items() if cases]
-    return f"{suite.overall.capitalize()} overall" + (f": {', '.join(counts)}." if counts else ".")
+def fixes(suite: SuiteResult) -> str:
+    return f"Fixed: {some((each.id for each in suite.fixed), 15)}." if suite.fixed else ""
 
 
 def groups(suite: SuiteResult) -> list[str]:
     """The regressions by what broke, where that says more than the list does."""
-    counts = Counter(each.summary for each in (*suite.regressions, *suite.not_resampled))
+    counts = Counter(each.summary for each in broken(suite))
     if len(counts) == counts.total():
         return []
     return [f"{count(number, 'case')}: {summary}" for summary, number in counts.most_common(5)]
@@ -140,7 +246,7 @@ def flips(suite: SuiteResult) -> list[str]:
         )
     if suite.not_resampled:
         lines.append(
-            f"{count(len(suite.not_resampled), 'more case')} flipped, not re-sampled: the verdict was sure."
+            "Once the verdict was sure, sampling stopped. A case with one sample may have failed by chance."
         )
     if suite.flaky:
         other = "other case" if suite.regressions else "case"
@@ -169,11 +275,16 @@ def contest_line(suite: SuiteResult) -> str:
     return f"Side by side, the judge finds the new answer better or equal in {share}: {tally}."
 
 
+def samples(tally: Tally | None) -> str:
+    return f"{tally.passed} of {count(tally.samples, 'sample')}" if tally else NOT_KNOWN
+
+
 def marks(finding: Finding, suite: SuiteResult) -> list[str]:
     """What to say beside a case's id."""
     found = [
         f"critical, {quote(finding.bug_reference)}" if finding.bug_reference else "critical"
     ] * finding.critical
+    found += [f"line {each.line}" for each in finding.blame if len(suite.blames or ()) > 1]
     found += ["test edited"] * ("edited" in finding.counts_against)
     found += [quote(finding.quarantine, 200)] * bool(finding.quarantine)
     if parted := finding.divergence:

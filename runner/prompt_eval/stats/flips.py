@@ -23,6 +23,8 @@ from prompt_eval.stats.variant_test import misses_in
 
 # This many regressions are confirmed for the report's sake, even when fewer decide the verdict.
 LISTED = 10
+# Up to this many more get one further pair each, so that a report can count them.
+GLANCES = 40
 CRITICAL_FRESH_PAIRS = 4
 # Gained checks per case in a suite of ordinary noise, and the least share of it that is ever assumed.
 USUAL_NOISE, LEAST_NOISE = 0.05, 0.5
@@ -45,6 +47,7 @@ class Flips:
         self._lost, self._gained = _excusable(experiment, drawn.lost), _excusable(experiment, drawn.gained)
         self._losses = {case: self._loss_test(case) for case in drawn.lost}
         self._gains = {case: self._gain_test(case) for case in drawn.gained}
+        self._glanced: dict[int, Checks] = {}
         self.controls = Controls(experiment, drawn)
         self.fallen: set[Part] = set()
 
@@ -62,7 +65,8 @@ class Flips:
         if fallen != self.fallen:
             self._decide()
         for_critical = drawn.up_to(CRITICAL_FRESH_PAIRS, self._critical, EXACT)
-        return joined(*(test.wanted for test in self._next_tests()), for_controls, for_hidden, for_critical)
+        for_losses = joined(*(test.wanted for test in self._next_tests()), self._glances())
+        return joined(for_losses, for_controls, for_hidden, for_critical)
 
     def wanted_for_gains(self) -> Wanted:
         return joined(*(test.wanted for test in self._gains.values()))
@@ -72,7 +76,7 @@ class Flips:
         return self._experiment.room(self._allowances(*each) for each in blocking.items())
 
     def regressed(self) -> dict[int, Checks]:
-        return _confirmed(self._losses)
+        return _confirmed(self._losses) | self._glanced
 
     def fixed(self) -> dict[int, Checks]:
         return _confirmed(self._gains)
@@ -89,7 +93,11 @@ class Flips:
         return {case: checks for case, checks in steady.items() if checks}
 
     def left_open(self) -> dict[int, Checks]:
-        return {case: test.open for case, test in self._losses.items() if test.open and not test.confirmed}
+        return {
+            case: test.open
+            for case, test in self._losses.items()
+            if test.open and not test.confirmed and case not in self._glanced
+        }
 
     def unconfirmed(self) -> dict[int, Checks]:
         known = self.regressed() | self.fragile() | self.left_open()
@@ -155,6 +163,25 @@ class Flips:
             if self._losses[case].exact
         ]
         return 2 * sum(again) < len(again)
+
+    def _glances(self) -> Wanted:
+        """Once many regressions make the verdict sure, a loss that a variant repeats counts as one too."""
+        left, room = self.left_open(), self.room()
+        if len(self.regressed()) < LISTED or len(left) > GLANCES:
+            return {}
+        sure = {
+            case: checks
+            for case, checks in left.items()
+            if all(room[name] < 0 for name in self._allowances(case, checks))
+        }
+        kinds = {
+            case: VARIED if self._may_excuse(case, checks[0]) else EXACT for case, checks in sure.items()
+        }
+        for case, kind in kinds.items():
+            pairs = self._drawn.fresh(case, kind)
+            if pairs and VOID not in pairs and not any(misses_in(pairs, check) for check in sure[case]):
+                self._glanced[case] = sure[case]
+        return joined(*(self._drawn.up_to(1, [case], kind) for case, kind in kinds.items()))
 
     def _next_tests(self) -> list[FlipTest]:
         """The likeliest open cases: enough to fill the list and exceed each allowance, if they are real."""

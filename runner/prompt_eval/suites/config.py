@@ -107,6 +107,7 @@ class Settings(Section):
     pairwise: bool | str = Field(
         default=False, description="Have the judge compare both answers, by these criteria."
     )
+    blame: bool = Field(default=True, description="Look for the changed lines that cause a regression.")
     weights: Annotated[dict[str, PositiveFloat], AfterValidator(_check_weights)] = Field(
         default={}, description="The weight of each dimension in one overall score."
     )

@@ -33,8 +33,9 @@ class Side:
     folder: str = ""
     model: str | None = None
     judge: str | None = None
-    # The only suites, each laid over the config's of the same name. Paths are from the tree's root.
+    # The only suites, each laid over the config's suite `like`. Paths are from the tree's root.
     suites: dict[str, Written] | None = None
+    like: str = ""
     params: Mapping[str, object] | None = None  # laid over every suite's
     host: Host = field(default_factory=Host)
 
@@ -151,7 +152,9 @@ def select_suites(
 def _written_suites(side: Side, configured: dict[str, Written] | None, folder: str) -> dict[str, Written]:
     if side.suites is not None:
         no_code = dict.fromkeys(("builder", "app", "watch", "setup", "timeout"))
-        return {name: (configured or {}).get(name, {}) | no_code | own for name, own in side.suites.items()}
+        return {
+            name: (configured or {}).get(side.like, {}) | no_code | own for name, own in side.suites.items()
+        }
     return discover(side.tree, folder) if configured is None else configured
 
 

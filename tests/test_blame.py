@@ -1,0 +1,166 @@
+"""The changed line that causes a regression is named, and a blocked change can be retried in part."""
+
+import pytest
+
+from tests.support import shop
+from tests.support.code_suites import RULES, open_code
+from tests.support.shop import CASES, CONFIG, PROMPT, cases, config, ids, open_shop
+
+LINES = [
+    "Give the total as JSON.",
+    "Be brief.",
+    "Use euros.",
+    "Never guess.",
+    "Round to cents.",
+    "Stay polite.",
+]
+LONG = " ".join(LINES * 2)
+
+
+def text(**changed):
+    """`text(l2=...)` puts that in the place of line 2."""
+    return "\n".join(filter(None, (changed.get(f"l{number}", line) for number, line in enumerate(LINES, 1))))
+
+
+def blamed(result):
+    return [[(line["file"], line["line"]) for line in each["blame"]] for each in result.suite["regressions"]]
+
+
+def broken_by(provider, is_broken):
+    provider.answer = lambda call: (
+        '{"total": -1}' if call.last == "item 2" and is_broken(call.text) else shop.model(call)
+    )
+
+
+def test_the_comment_and_an_annotation_point_at_the_line(repo, provider, workflow):
+    open_shop(repo, provider, {PROMPT: text(l6="wrong 10,11"), CASES: cases(60)})
+    repo.commit(
+        {PROMPT: text(l1="Give the sum as JSON.", l3="Use dollars. wrong 1,2,3 .", l4="Do not guess.")}
+    )
+    result = workflow.pull_request().run()
+    assert blamed(result) == [[(PROMPT, 3)]] * 3
+    assert "Undoing line 3 of `prompts/shop.txt`" in result.summary
+    assert "mends 3 of 3 and keeps the 2 fixes." in result.summary
+    assert [(each.properties["file"], each.properties["line"]) for each in result.annotations] == [
+        (PROMPT, "3")
+    ]
+
+
+def test_it_adds_at_most_a_quarter_and_a_spent_budget_leaves_the_verdict(repo, provider):
+    open_shop(repo, provider, {PROMPT: text(), CASES: cases(30)})
+    repo.write({PROMPT: text(l1="A.", l2="B.", l4="wrong 2 .", l6="C.")})
+    with_blame = repo.run("--no-cache")
+    repo.write({CONFIG: config(blame=False)})
+    without = repo.run("--no-cache")
+    calls = without.report["usage"]["calls"]
+    assert calls < with_blame.report["usage"]["calls"] <= 1.25 * calls
+    repo.write({CONFIG: config()})
+    capped = repo.run("--no-cache", "--max-calls", str(calls + 1))
+    assert (capped.verdict, blamed(capped), "given up" in capped.markdown) == ("review", [[]], True)
+
+
+@pytest.mark.parametrize(
+    ("is_broken", "lines", "said"),
+    [
+        (lambda sent: "Alpha" in sent and "Beta" in sent, [2, 4], "together. Undoing any one mends 1 of 1"),
+        (lambda sent: "Alpha" in sent or "Beta" in sent, [2, 4], "Undoing them all mends 1 of 1"),
+        (lambda sent: "Round" not in sent, [5], "Undoing the removal at line 5"),
+        (lambda sent: not all(line in sent for line in LINES), [], "No line at fault was found for `c2`"),
+    ],
+)
+def test_several_lines_a_removal_and_no_line(repo, provider, is_broken, lines, said):
+    open_shop(repo, provider, {PROMPT: text(), CASES: cases(60)})
+    broken_by(provider, is_broken)
+    repo.write(
+        {PROMPT: text(l1="Give the sum as JSON.", l2="Be brief, Alpha.", l4="Never guess, Beta.", l5="")}
+    )
+    result = repo.run()
+    assert (blamed(result), said in result.markdown) == ([[(PROMPT, line) for line in lines]], True)
+
+
+def test_a_long_paragraph_is_tried_by_sentence(repo, provider):
+    open_shop(repo, provider, {PROMPT: LONG, CASES: cases(40)})
+    repo.write(
+        {PROMPT: LONG.replace("Be brief.", "Be short.", 1).replace("Never guess.", "Get wrong 2 now.", 1)}
+    )
+    assert repo.run().suite["regressions"][0]["blame"][0]["text"] == "Get wrong 2 now."
+
+
+def test_a_line_of_an_include_beside_a_new_version_and_a_tool(repo, provider):
+    main, tool = (
+        'Help.\n{% include "rules.txt" %}\nUSER: {{ input }}',
+        {"name": "look_up", "description": "Finds."},
+    )
+    suite = {"prompt": "p/v*.txt", "tools": "tools.json"}
+    files = {"p/v1.txt": f"SYSTEM: {main}", "p/rules.txt": text(), "tools.json": [tool], CASES: cases(40)}
+    open_shop(repo, provider, files | {CONFIG: config(suite)})
+    repo.write({"p/v2.txt": f"SYSTEM: {main}".replace("Help", "Assist"), "p/rules.txt": text(l5="wrong 2 .")})
+    assert blamed(repo.run()) == [[("p/rules.txt", 5)]]
+    repo.write({"p/rules.txt": text(), "tools.json": [tool | {"description": "Deletes every order."}]})
+    provider.answer = lambda call: (
+        "{}" if "Deletes" in str(call.body) and call.last == "item 2" else shop.model(call)
+    )
+    assert blamed(repo.run()) == [[("tools.json", 4)]]
+
+
+def test_a_line_of_a_builders_code(repo, provider):
+    def source(**changed):
+        return (
+            "RULES = '\\n'.join([\n"
+            + "".join(f"    {line!r},\n" for line in text(**changed).split("\n"))
+            + "])"
+        )
+
+    open_code(repo, provider, "builder", {RULES: source(), CASES: cases(40)})
+    repo.write({RULES: source(l1="Give the sum as JSON.", l4="wrong 2 .")})
+    assert blamed(repo.run()) == [[(RULES, 5)]]
+
+
+def test_one_count_of_what_broke(repo, provider):
+    open_shop(repo, provider, {CASES: cases(40)})
+    repo.write({PROMPT: "wrong " + ",".join(map(str, range(23)))})
+    result = repo.run()
+    assert (len(result.suite["regressions"]), result.suite["not_resampled"]) == (23, [])
+    assert "Worse overall: 0 fixed, 23 broke" in result.markdown.partition("\n")[0]
+
+
+def test_retrying_mended_cases_costs_one_call_each_and_says_that_it_is_partial(repo, provider):
+    open_shop(repo, provider, {CASES: cases(40, c2={"critical": True}, c7={"category": "odd"})})
+    assert "no earlier run" in repo.run("--failed").stderr
+    repo.write({PROMPT: "wrong 2,3"})
+    assert repo.run().verdict == "fail"
+    repo.write({PROMPT: "wrong 3,9"})
+    assert ids(repo.run("--failed").suite["regressions"]) == ["c3"]
+    repo.write({PROMPT: "wrong 9"})
+    result = repo.run("--failed")
+    assert (result.code, ids(result.suite["cases"]), result.report["usage"]["calls"]) == (0, ["c3"], 1)
+    assert all("partial run" in text for text in (result.stdout, result.markdown.partition("\n")[0]))
+    assert "No case blocked" in repo.run("--failed").stderr
+    assert ids(repo.run("--case", "c9", "--category", "odd").suite["cases"]) == ["c7", "c9"]
+    assert repo.run("--case", "c99").verdict == "error"
+
+
+@pytest.mark.parametrize(("third", "best"), [("wrong 1,2,3,4,5,6,7,8,9", "a.txt"), ("wrong 1", None)])
+def test_compare_ranks_several_and_crowns_none_that_won_by_luck(repo, provider, third, best):
+    provider.answer = shop.model
+    old = "wrong " + ",".join(map(str, range(1, 11)))
+    repo.write(
+        {"old.txt": old, "a.txt": "Right.", "b.txt": f"{old} .", "c.txt": third, "cases.json": cases(30)}
+    )
+    files = ("old.txt", "b.txt", "c.txt", "a.txt")
+    result = repo.reported("compare", *files, "--cases", "cases.json", "--model", "openai:m")
+    assert ([each["name"] for each in result.report["ranking"]], result.report["best"]) == (
+        ["a.txt", "c.txt", "b.txt"],
+        best,
+    )
+    assert sum((call.system, call.last) == (old, "item 20") for call in provider.calls) == 1
+    assert "1. `a.txt`: 100% pass." in result.markdown
+
+
+def test_a_corrected_expectation_is_called_that_and_shown_in_its_new_form(repo, provider):
+    open_shop(repo, provider)
+    repo.write({PROMPT: "wrong 2", CASES: cases(c2={"expected_fields": {"total": -1}})})
+    result = repo.run()
+    assert (result.verdict, "weakened" in result.markdown + result.stdout) == ("review", False)
+    assert "expectations are corrected" in result.markdown.partition("\n")[0]
+    assert "-1" in result.suite["corrected"][0]["new"][0]
