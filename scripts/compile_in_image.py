@@ -12,6 +12,7 @@ import prompt_eval
 from prompt_eval.core.errors import Problem
 
 LOADED_ON_DEMAND = ("aiohttp", "genai_prices.data", "github", "jsonschema", "regex", "rich.table")
+LOADED_ON_DEMAND += ("azure.identity", "boto3", "google.auth.identity_pool", "google.auth.transport.requests")
 
 own = (module.name for module in pkgutil.walk_packages(prompt_eval.__path__, "prompt_eval."))
 for name in (*own, *LOADED_ON_DEMAND):

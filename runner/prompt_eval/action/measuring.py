@@ -103,7 +103,7 @@ def _scope(job: Job, event: Event, inputs: Inputs, commits: Commits) -> tuple[Sc
 def _host(job: Job, event: Event) -> Host:
     host = Host() if job.env.get("PROMPT_EVAL_ON_HOST") else Host(advice=USE_THE_HOST)
     # Code can read the environment of the process that started it, so withholding a key would not do.
-    has_keys = any(
+    has_keys = "ACTIONS_ID_TOKEN_REQUEST_TOKEN" in job.env or any(
         is_key(name, value) and not name.startswith(("INPUT_", "ACTIONS_")) for name, value in job.env.items()
     )
     return (

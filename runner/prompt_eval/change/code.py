@@ -16,6 +16,7 @@ from prompt_eval.core.text import diff_of, quote, some
 from prompt_eval.core.values import digest
 from prompt_eval.suites.cases.types import Case
 from prompt_eval.suites.code_spec import AppSpec, BuilderSpec, CodeSpec
+from prompt_eval.suites.models import CLOUDS
 from prompt_eval.suites.prompt_spec import PromptSpec
 from prompt_eval.targets.gateway.bodies import settings_shown
 from prompt_eval.targets.target import APP_MODEL, Target
@@ -59,7 +60,8 @@ def app_target(spec: PromptSpec, model: Model) -> Target:
     contents: object = id(program.tree)
     with suppress(Problem):
         contents = [repr(program.tree.find(path)) for path in program.host.changed]
-    own = digest(repr(program.code), contents)
+    cloud = [model.provider] if model.provider in CLOUDS else []  # a move to another is a change to measure
+    own = digest(repr(program.code), contents, *cloud)
     return AppTarget(program.code.name, Setup(APP_MODEL), program, model, own)
 
 

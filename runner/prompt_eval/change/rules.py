@@ -8,6 +8,7 @@ from prompt_eval.change.types import Change, Rules
 from prompt_eval.core.errors import Problem
 from prompt_eval.core.messages import Endpoint, Model
 from prompt_eval.suites.judge import JudgeSpec, load_judge
+from prompt_eval.suites.models import CLOUDS
 from prompt_eval.suites.project import Project, Side, Suite, load_project
 from prompt_eval.suites.prompt_spec import highest_version, load_spec
 
@@ -58,8 +59,8 @@ class Projects:
         return baseline, baseline, Change("endpoint_changed", text, suite.name, candidate)
 
     def vetted(self, model: Model) -> Model:
-        """A fork may name any model at a provider's own address, and otherwise only what the base does."""
-        if self.trusted or (model.endpoint == Endpoint() and model.provider != "local"):
+        """A fork may name any model at OpenAI or Anthropic, and otherwise only where the base calls one."""
+        if self.trusted or (model.endpoint == Endpoint() and model.provider not in ("local", *CLOUDS)):
             return model
         base = self.baseline
         settings = [base.config, *(each.settings for each in base.suites.values())] if base else []

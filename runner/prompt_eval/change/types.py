@@ -177,8 +177,12 @@ class Comparison:
     def setups(self) -> list[Setup]:
         """Those that will be called."""
         baseline = self.baseline if self.is_live else None
-        setups = [each.setup for each in (self.candidate, baseline, self.rules.judge) if each and self.cases]
-        return [each for each in setups if each.model != APP_MODEL]
+        setups = (
+            self.candidate.called,
+            baseline and baseline.called,
+            self.rules.judge and self.rules.judge.setup,
+        )
+        return [each for each in setups if each and self.cases and each.model != APP_MODEL]
 
 
 @dataclass(frozen=True)

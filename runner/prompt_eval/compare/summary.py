@@ -138,7 +138,7 @@ def _on_models(comparison: Comparison, served_by: tuple[str, ...]) -> Iterator[s
     model, today = comparison.candidate.setup.model, date.today()
     yield from advice_on(model, served_by, today)
     output = comparison.candidate.setup.output
-    if model.provider == "anthropic" and output and not output.schema:
+    if (model.provider == "anthropic" or model.api == "messages") and output and not output.schema:
         yield "Anthropic has no JSON mode without a schema, so `json_object` was not sent."
     if (
         model.provider == "http"

@@ -34,7 +34,7 @@ def learn_environment() -> None:
         if re.match(r"[\w+]+://", value) or name.endswith("HEADERS"):
             learn_address(value)
         elif is_key(name, value):
-            _learn(value)
+            learn_key(value)
 
 
 def is_key(name: str, value: str) -> bool:
@@ -44,12 +44,14 @@ def is_key(name: str, value: str) -> bool:
 
 def learn_variable(name: str) -> None:
     KEY_VARIABLES.add(name)
-    _learn(os.environ.get(name, "").strip())
+    value = os.environ.get(name, "").strip()
+    learn_key(value)
+    learn_key(value.rpartition(" ")[2])  # a header's value may be `Bearer KEY`
 
 
 def learn_address(address: str) -> None:
     for key in CREDENTIAL.findall(address):
-        _learn(unquote(key))
+        learn_key(unquote(key))
 
 
 def mask(text: str) -> str:
@@ -68,7 +70,7 @@ def mask(text: str) -> str:
     return text
 
 
-def _learn(key: str) -> None:
+def learn_key(key: str) -> None:
     global _keys
     # Local servers take any word for a key, such as `ollama` or `anything`.
     is_placeholder = len(key) < (16 if key.isalpha() or key.isdigit() else 8)

@@ -57,12 +57,19 @@ class Price(NamedTuple):
     cache_write: float
 
 
+class Header(NamedTuple):
+    name: str
+    value: str = ""
+    variable: str = ""  # it holds the value, which is then a secret
+
+
 class Endpoint(NamedTuple):
     """Where calls go and which key goes with them. Empty means the provider's own."""
 
     base_url: str | None = None
     api_key_env: str | None = None
     reply_path: str | None = None
+    headers: tuple[Header, ...] = ()
 
 
 class Model(NamedTuple):

@@ -1,13 +1,13 @@
-"""What calls cost, what a run has spent, and the caps that stop it."""
+"""What a run has spent, and the caps that stop it."""
 
 import asyncio
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cache
 
 from prompt_eval.core.errors import Problem
-from prompt_eval.core.messages import Model, Price, Reply, Request
+from prompt_eval.core.messages import Model, Reply, Request
 from prompt_eval.core.results import Spend, Usage
+from prompt_eval.models.prices import price_of
 from prompt_eval.models.providers.base import TOKEN_LIMITS
 
 # Fewer than English has, so that a request's cost is rather overestimated.
@@ -15,8 +15,6 @@ BYTES_PER_TOKEN = 3
 # What is set aside for a reply that has no `max_tokens`, unless a longer one has come.
 LONG_REPLY_TOKENS = 8192
 SPENT = "and the verdict is not sure. Raise `budget`, or run again: the finished calls are in the cache."
-# Small enough to stay in a model's lowest price tier.
-PROBE_TOKENS = 1000
 
 
 @dataclass
@@ -59,7 +57,7 @@ class Budget:
         size = sum(len(each.content.encode()) for each in request.messages) + len(repr(setup.tools))
         limit = next((each for name in TOKEN_LIMITS if type(each := setup.params.get(name)) is int), None)
         while True:
-            spent, price = self.usage.cost, price_of(model)
+            spent, price = self.usage.cost, price_of(setup)
             if spent is None or price is None:
                 raise Problem(
                     f"A budget in dollars needs the price and token counts of `{model.id}`. Set its `price`."
@@ -86,35 +84,3 @@ def _add(spend: Spend, reply: Reply) -> None:
     spend.output_tokens += reply.output_tokens or 0
     if reply.cost is not None or not reply.is_rejected:
         spend.cost = None if spend.cost is None or reply.cost is None else spend.cost + reply.cost
-
-
-def price_of(model: Model) -> Price | None:
-    if model.price:
-        return model.price
-    if model.provider == "local":
-        return Price(0, 0, 0, 0)
-    return None if model.provider == "http" else _listed_price(model.provider, model.name)
-
-
-def cost_of(reply: Reply, price: Price | None) -> float | None:
-    if price is None or reply.input_tokens is None or reply.output_tokens is None:
-        return None
-    fresh = max(reply.input_tokens - reply.cache_read_tokens - reply.cache_write_tokens, 0)
-    cached = reply.cache_read_tokens * price.cache_read + reply.cache_write_tokens * price.cache_write
-    return (fresh * price.input + cached + reply.output_tokens * price.output) / 1e6
-
-
-@cache
-def _listed_price(provider: str, name: str) -> Price | None:
-    """Asks the price list once for each model: asking for each reply would take longer than scoring it."""
-    from genai_prices import Usage, calc_price
-
-    def rate(*kinds: str) -> float:
-        usage = Usage(**dict.fromkeys(kinds, PROBE_TOKENS))
-        return float(calc_price(usage, name, provider_id=provider).total_price) * 1e6 / PROBE_TOKENS
-
-    try:
-        read, written = rate("input_tokens", "cache_read_tokens"), rate("input_tokens", "cache_write_tokens")
-        return Price(rate("input_tokens"), rate("output_tokens"), read, written)
-    except LookupError:
-        return None

@@ -13,6 +13,7 @@ NO_CREDIT = re.compile(
 )
 NO_MODEL = re.compile(
     r"model_not_found|DeploymentNotFound|invalid model|not a valid model"
+    r"|model identifier is invalid|on-demand throughput isn.t supported"
     r"|model.{0,80}(not exist|not found|retired|deprecated|decommissioned)",
     re.IGNORECASE,
 )
@@ -57,8 +58,8 @@ class Fatal(Exception):
         self.is_about_model = is_about_model
 
 
-def classify(status: int, body: Any, headers: Mapping[str, str]) -> Exception:
-    """The fault behind an error response. `body` is its JSON or its text."""
+def classify(status: int, body: Any, headers: Mapping[str, str], *, is_login: bool = False) -> Exception:
+    """The fault behind an error response. `body` is its JSON or its text. `is_login`: no key was sent."""
     whole, said = str(body)[:4000], f"HTTP {status}: {error_message(body)}"
     if status == 402 or (
         status in (400, 403, 429)
@@ -70,13 +71,15 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Exception:
     if status in (400, 403, 422, 451) and BLOCKED.search(whole):
         return Blocked(error_message(body))
     if status in (401, 403) or (status == 400 and BAD_KEY.search(whole)):
-        return Fatal(f"{said} Check the API key, and that it may use this model.")
+        what = "that the login has not expired" if is_login else "the API key"
+        return Fatal(f"{said} Check {what}, and that it may use this model.")
     if status in (404, 405, 410) or (status == 400 and NO_MODEL.search(whole)):
         return Fatal(f"{said} Check the model's id and the base URL; the model may be retired.")
     if status in (400, 413, 422) or HOPELESS.search(whole):
         return Rejected(error_message(body))
-    if status in (408, 409, 425, 429) or status >= 500:
-        return Transient(said, _wait(headers), is_rate_limit=status == 429)
+    # 424 is a fault of Bedrock's model, and 498 is Groq's "no capacity" on the flex tier.
+    if status in (408, 409, 424, 425, 429, 498) or status >= 500:
+        return Transient(said, _wait(headers), is_rate_limit=status in (429, 498))
     return Fatal(f"{said} Check the base URL.")
 
 
@@ -91,8 +94,10 @@ def error_inside(error: Any) -> Exception:
 
 
 def error_message(body: Any) -> str:
+    if isinstance(body, list) and len(body) == 1:  # as Google sends it
+        body = body[0]
     while isinstance(body, dict) and (
-        inner := body.get("error") or body.get("message") or body.get("detail")
+        inner := body.get("error") or body.get("message") or body.get("Message") or body.get("detail")
     ):
         body = inner
     return " ".join(str(body or "no message").split()).rstrip(".") + "."

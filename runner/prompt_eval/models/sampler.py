@@ -9,9 +9,10 @@ from hashlib import blake2b
 from prompt_eval.core.masking import mask
 from prompt_eval.core.messages import Model, Reply, Request, Setup, ToolCall, keys_of
 from prompt_eval.core.text import well_formed
-from prompt_eval.models.budget import Budget, cost_of, price_of
+from prompt_eval.models.budget import Budget
 from prompt_eval.models.cache import Cache
 from prompt_eval.models.connection import Connection
+from prompt_eval.models.prices import cost_of, price_of
 from prompt_eval.models.providers.base import cache_point
 from prompt_eval.models.routes import Route, route_to
 
@@ -95,6 +96,7 @@ class Sampler:
                 request.setup.digest,
                 request.body or keys_of(request.messages),
                 salt,
+                *request.setup.model.endpoint.headers,  # as they are written: a new secret keeps the cache
             )
         )
         return blake2b(whole.encode(), digest_size=16).hexdigest()
@@ -112,7 +114,7 @@ class Sampler:
         finally:
             if prefix_is_cached:
                 prefix_is_cached.set()
-        reply = _cleaned(reply)._replace(cost=cost_of(reply, price_of(model)))
+        reply = _cleaned(reply)._replace(cost=cost_of(reply, price_of(request.setup, reply.served_by)))
         self._budget.record(payer, model, reply)
         return reply
 

@@ -1,16 +1,23 @@
 """The `model` and `judge` settings."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from prompt_eval.core.masking import learn_address, learn_variable
-from prompt_eval.core.messages import Endpoint, Model, Price
+from prompt_eval.core.messages import Endpoint, Header, Model, Price
 from prompt_eval.core.text import quote
 from prompt_eval.suites.strict import Section
 
-PROVIDERS = ("openai", "anthropic", "local", "http")
+# Each with the variables that may hold a key to it.
+CLOUDS = {
+    "bedrock": ("AWS_BEARER_TOKEN_BEDROCK",),
+    "vertex": (),
+    "azure": ("AZURE_OPENAI_API_KEY", "ANTHROPIC_FOUNDRY_API_KEY"),
+}
+PROVIDERS = ("openai", "anthropic", *CLOUDS, "local", "http")
 Api = Literal["responses", "chat"]
 # A request's own parts, which the suite decides.
 NOT_PARAMS = {"model", "messages", "input", "system", "instructions", "stream", "n", "tools"}
@@ -46,6 +53,41 @@ def _check_id(written: str) -> str:
     return written
 
 
+class FromEnvironment(Section):
+    env: str = Field(description="The environment variable that holds the value.")
+
+
+def _check_headers(written: Any) -> Any:
+    if not isinstance(written, dict):
+        raise ValueError("write each header as `NAME: VALUE` or `NAME: {env: VARIABLE}`.")
+    checked: dict[str, Any] = {}
+    for key, value in written.items():
+        name = str(key).lower()
+        if not re.fullmatch(r"[a-z0-9_.-]+", name) or name in ("host", "content-length", "transfer-encoding"):
+            raise ValueError(f"{quote(key)} is not a header that can be set. Remove it.")
+        if name in checked:
+            raise ValueError(f"{quote(key)} is there twice. Remove one.")
+        if isinstance(value, int | float):
+            value = str(value).lower()
+        if isinstance(value, str) and value.isascii() and value.isprintable() and "${" not in value:
+            learn_address(f"{name}: {value}")
+            checked[name] = value.strip()
+        elif isinstance(value, dict) and list(value) == ["env"] and str(value["env"] or "").isidentifier():
+            learn_variable(str(value["env"]))
+            checked[name] = value
+        else:
+            raise ValueError(
+                f"give {quote(key)} one line of ASCII, or write `{{env: VARIABLE}}` for a secret."
+            )
+    return checked
+
+
+Headers = Annotated[
+    dict[str, str | FromEnvironment],
+    BeforeValidator(_check_headers, json_schema_input_type=dict[str, str | float | bool | FromEnvironment]),
+]
+
+
 class PriceSettings(Section):
     input: float = Field(ge=0, description="Dollars per million input tokens.")
     output: float = Field(ge=0, description="Dollars per million output tokens.")
@@ -57,7 +99,10 @@ class ModelSettings(Section):
         default=None, description="Where calls go."
     )
     api_key_env: str | None = Field(default=None, description="The environment variable that holds the key.")
-    api: Api | None = Field(default=None, description="Which of OpenAI's protocols to speak.")
+    headers: Headers = Field(default={}, description="Extra headers for each call.")
+    api: Literal[Api, "messages"] | None = Field(
+        default=None, description="Which protocol to speak. `messages` is for Claude on a cloud."
+    )
     reply_path: str | None = Field(
         default=None, description="For `http`: the field that holds the reply's text."
     )
@@ -70,16 +115,35 @@ class ModelSettings(Section):
             raise ValueError("an `http` model needs `base_url`: the address of your endpoint.")
         if self.api_key_env and not self.api_key_env.isidentifier():
             raise ValueError("`api_key_env` is the name of an environment variable, never the key itself.")
-        learn_variable(self.api_key_env or "")
+        provider = self.id.partition(":")[0]
+        if provider == "openai" and self.api == "messages":
+            raise ValueError(
+                "an `openai` model speaks `responses` or `chat`. Write `anthropic:` for Messages."
+            )
+        if provider in CLOUDS and "authorization" in self.headers:
+            raise ValueError(
+                "a cloud's client sets `Authorization`. Name a token's variable in `api_key_env`."
+            )
+        for variable in (self.api_key_env or "", *CLOUDS.get(provider, ())):
+            learn_variable(variable)
         return self
 
     def to_model(self, api: str | None) -> Model:
         provider, _, name = self.id.partition(":")
         own = self.price
         price = Price(own.input, own.output, own.input, own.input) if own else None
-        endpoint = Endpoint(self.base_url, self.api_key_env, self.reply_path)
-        api = (self.api or api) if provider == "openai" else None
-        return Model(provider, name.strip(), endpoint, api, self.timeout, price)
+        headers = (
+            Header(key, value) if isinstance(value, str) else Header(key, variable=value.env)
+            for key, value in self.headers.items()
+        )
+        endpoint = Endpoint(self.base_url, self.api_key_env, self.reply_path, tuple(sorted(headers)))
+        if provider in CLOUDS and "claude" in name.lower():
+            api = "messages"
+        elif api == "messages":  # another model's
+            api = None
+        api = (self.api or api) if provider in ("openai", *CLOUDS) else None
+        name = re.sub("^gemini", "google/gemini", name.strip()) if provider == "vertex" else name.strip()
+        return Model(provider, name, endpoint, api, self.timeout, price)
 
 
 class JudgeSettings(ModelSettings):

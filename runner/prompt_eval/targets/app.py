@@ -15,7 +15,7 @@ from prompt_eval.core import limits
 from prompt_eval.core.concurrency import in_thread
 from prompt_eval.core.errors import Problem
 from prompt_eval.core.masking import mask
-from prompt_eval.core.messages import Message, Model, Reply, Script
+from prompt_eval.core.messages import Message, Model, Reply, Script, Setup
 from prompt_eval.core.results import Step
 from prompt_eval.core.text import clip, quote, well_formed
 from prompt_eval.core.values import as_text, digest, total
@@ -23,6 +23,7 @@ from prompt_eval.models.sampler import Sampler
 from prompt_eval.programs.program import DoesNotLoad, Program, Session
 from prompt_eval.programs.types import Result
 from prompt_eval.suites.built import tools_in
+from prompt_eval.suites.models import CLOUDS
 from prompt_eval.targets.gateway.bodies import shown
 from prompt_eval.targets.gateway.server import Call, Calls, Gateway, gateway_of
 from prompt_eval.targets.target import Exchange, SampleRequest, Target
@@ -57,6 +58,12 @@ class AppTarget(Target):
     _hung: Counter[str] = field(default_factory=Counter)
     _hangs: dict[str, Run] = field(default_factory=dict)
     _finished: set[str] = field(default_factory=set)
+
+    @property
+    def called(self) -> Setup:
+        return (
+            Setup(self.configured) if self.configured and self.configured.provider in CLOUDS else self.setup
+        )
 
     @property
     def digest(self) -> str:

@@ -53,6 +53,11 @@ class Target(ABC):
         return None
 
     @property
+    def called(self) -> Setup:
+        """What needs credentials before the run starts."""
+        return self.setup
+
+    @property
     def digest(self) -> str:
         """Of all that it is, apart from its cases."""
         return self.setup.digest

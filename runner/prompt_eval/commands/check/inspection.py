@@ -16,12 +16,12 @@ from prompt_eval.checks.schemas import compile_schema
 from prompt_eval.compare.calibration.vetting import labels_of
 from prompt_eval.compare.scoring.judge import load_template
 from prompt_eval.core.errors import BadInput, Problem, ProblemList
-from prompt_eval.core.messages import Model, OutputFormat, Tool
+from prompt_eval.core.messages import Model, OutputFormat, Setup, Tool
 from prompt_eval.files.documents.read import Document
 from prompt_eval.files.documents.references import resolve
 from prompt_eval.files.trees.recording import RecordingTree
 from prompt_eval.gate.limits import tolerance_of
-from prompt_eval.models.budget import price_of
+from prompt_eval.models.prices import price_of
 from prompt_eval.suites.cases.types import Case
 from prompt_eval.suites.config import TARGETS, BudgetSettings, Config
 from prompt_eval.suites.golden import no_cases, sound_cases
@@ -232,6 +232,6 @@ def _check_judge(project: Project, suite: Suite, problems: ProblemList) -> None:
 def _check_price(suite: Suite, model: Model, cases: Iterable[Case], problems: ProblemList) -> None:
     is_gated = tolerance_of(suite.settings.gate, "cost") is not None
     names = (check.name for case in cases for check in case.checks)
-    if not suite.settings.app and price_of(model) is None and (is_gated or "max_cost" in names):
+    if not suite.settings.app and price_of(Setup(model)) is None and (is_gated or "max_cost" in names):
         text = f"`{suite.name}` limits cost, and the price of `{model.id}` is not known. Set `model.price`."
         problems.add(BadInput(suite.place, text))

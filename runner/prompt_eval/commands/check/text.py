@@ -9,10 +9,10 @@ from prompt_eval.checks.types import Question
 from prompt_eval.commands.check.inspection import Inspection, Sound
 from prompt_eval.compare.scoring.answers import request_of
 from prompt_eval.core.errors import Problem
-from prompt_eval.core.messages import Model, Reply, Setup
+from prompt_eval.core.messages import Reply, Setup
 from prompt_eval.core.text import count, quote, some
 from prompt_eval.models.advice import advice_on
-from prompt_eval.models.budget import cost_of, price_of
+from prompt_eval.models.prices import cost_of, price_of
 from prompt_eval.suites.config import BudgetSettings
 from prompt_eval.targets.target import APP_MODEL
 
@@ -31,7 +31,7 @@ ASSUMPTIONS = (
 class Estimate:
     """The use of one model in comparing a changed prompt with its base, before any re-sampling."""
 
-    model: Model
+    setup: Setup
     calls: int = 0
     input_tokens: float = 0
     output_tokens: float = 0
@@ -44,12 +44,12 @@ class Estimate:
     @property
     def dollars(self) -> float | None:
         tokens = Reply("", input_tokens=round(self.input_tokens), output_tokens=round(self.output_tokens))
-        return cost_of(tokens, price_of(self.model))
+        return cost_of(tokens, price_of(self.setup))
 
 
 def estimate_model(comparison: Comparison) -> Estimate:
     setup = comparison.candidate.setup
-    estimate, reply = Estimate(setup.model), _reply_tokens(setup)
+    estimate, reply = Estimate(setup), _reply_tokens(setup)
     attached = _tokens(*(str(each) for each in (*setup.tools, setup.output) if each))
     for paired in comparison.cases:
         sent = attached + _tokens(*(message.content for message in paired.candidate.messages))
@@ -60,7 +60,7 @@ def estimate_model(comparison: Comparison) -> Estimate:
     return estimate
 
 
-def estimate_judge(comparison: Comparison, judge: Model, is_pairwise: bool) -> Estimate:
+def estimate_judge(comparison: Comparison, judge: Setup, is_pairwise: bool) -> Estimate:
     estimate, reply = Estimate(judge), _reply_tokens(comparison.candidate.setup)
     for paired in comparison.cases:
         questions = [check.test for check in paired.checks if isinstance(check.test, Question)]
@@ -95,7 +95,7 @@ def describe(inspection: Inspection, today: date) -> Iterator[str]:
         for role, estimate in zip(
             ("model", "judge")[comparison.candidate.setup.model == APP_MODEL :], own, strict=False
         ):
-            yield f"  {role} {estimate.model.id}: {_spending([estimate])}"
+            yield f"  {role} {estimate.setup.model.id}: {_spending([estimate])}"
         if skipped := dict.fromkeys(name for paired in comparison.cases for name in paired.case.skipped):
             yield f"  left out by `skip_unsupported`: {some(skipped)}"
         estimates += own
@@ -103,7 +103,7 @@ def describe(inspection: Inspection, today: date) -> Iterator[str]:
         yield f"In all: {_spending(estimates)}"
     if estimates:
         yield ASSUMPTIONS
-    models = dict.fromkeys(each.model for each in estimates)
+    models = dict.fromkeys(each.setup.model for each in estimates)
     notes = [note for model in models for note in advice_on(model, (), today)]
     yield from (f"Note: {note}" for note in dict.fromkeys([*notes, *_over(inspection.budget, estimates)]))
 
@@ -142,9 +142,7 @@ def _exchange(paired: PairedCase) -> Iterator[str]:
 
 def _estimates(suite: Sound) -> list[Estimate]:
     judge = suite.rules.judge
-    judged = (
-        estimate_judge(suite.comparison, judge.setup.model, bool(suite.rules.pairwise)) if judge else None
-    )
+    judged = estimate_judge(suite.comparison, judge.setup, bool(suite.rules.pairwise)) if judge else None
     # Only running an application shows which calls it makes.
     own = [] if suite.comparison.candidate.setup.model == APP_MODEL else [estimate_model(suite.comparison)]
     return [*own, *([judged] if judged and judged.calls else [])]

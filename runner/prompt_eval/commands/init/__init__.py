@@ -20,6 +20,7 @@ from prompt_eval.files.trees.git import Git, project_root
 from prompt_eval.files.trees.working import WorkingTree
 from prompt_eval.models.routes import DEFAULTS
 from prompt_eval.reports.escaping import printable
+from prompt_eval.suites.models import CLOUDS
 from prompt_eval.suites.project import Project, Side, load_project
 from prompt_eval.suites.versions import file_of
 
@@ -105,6 +106,8 @@ def _notes_on(models: Sequence[Model], env: Mapping[str, str]) -> Iterator[str]:
     for provider in sorted({model.provider for model in models if not model.endpoint.base_url}):
         if provider in DEFAULTS and env.get(variable := DEFAULTS[provider][0]):
             yield f"`{variable}` is set here. If the workflow needs it too, add it under the step's `env`."
+    for cloud in sorted({model.provider for model in models} & CLOUDS.keys()):
+        yield f"The workflow must also sign in to `{cloud}`: see docs/clouds.md in prompt-eval's manual."
 
 
 def _steps(

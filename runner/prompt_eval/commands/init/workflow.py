@@ -83,4 +83,5 @@ def key_variables(models: Sequence[Model]) -> list[str]:
     for model in models:
         has_own_address = model.endpoint.base_url is None and model.provider in DEFAULTS
         names.append(model.endpoint.api_key_env or (DEFAULTS[model.provider][1] if has_own_address else None))
+        names += [header.variable for header in model.endpoint.headers]
     return sorted(set(filter(None, names)))

@@ -34,7 +34,7 @@ UNFINISHED = ("pause_turn", "schema_enforcement_failed")
 
 
 def connect(route: Route) -> SdkProvider:
-    client = SdkClient(anthropic, anthropic.AsyncAnthropic, route, "/v1/messages")
+    client = SdkClient(anthropic, route, "/v1/messages")
     return SdkProvider(client, write, _read)
 
 

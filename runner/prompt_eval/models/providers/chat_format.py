@@ -69,10 +69,18 @@ def read(body: dict[str, Any]) -> Reply:
         native=(without_none(**message) | {"tool_calls": calls},) if calls else (),
         served_by=body.get("model") or "",
         input_tokens=usage.get("prompt_tokens"),
-        output_tokens=usage.get("completion_tokens"),
+        output_tokens=_output_tokens(usage),
         cache_read_tokens=details.get("cached_tokens") or 0,
         cache_write_tokens=details.get("cache_write_tokens") or 0,
     )
+
+
+def _output_tokens(usage: dict[str, Any]) -> Any:
+    """Gemini charges for thinking, but counts it only in the total."""
+    sent, written, total = (usage.get(f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
+    if isinstance(sent, int) and isinstance(written, int) and isinstance(total, int):
+        return max(written, total - sent)
+    return written
 
 
 def _finish(reason: str, error: Any) -> Finish:

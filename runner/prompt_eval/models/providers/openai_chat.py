@@ -20,7 +20,7 @@ class Chat:
     models refuse the older one and say so. So the older one goes first."""
 
     def __init__(self, route: Route) -> None:
-        client = SdkClient(openai, openai.AsyncOpenAI, route, "/chat/completions")
+        client = SdkClient(openai, route, "/chat/completions")
         self._older = SdkProvider(client, chat_format.write, chat_format.read)
         self._newer = replace(self._older, write=partial(chat_format.write, token_limit=NEWER_LIMIT))
         self._want_newer: set[str] = set()

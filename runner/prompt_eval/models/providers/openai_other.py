@@ -18,4 +18,4 @@ def connect(route: Route) -> SdkProvider:
         text = f"({route.protocol}: {len(results)})"
         return Reply(text, input_tokens=usage.get("prompt_tokens", 0), output_tokens=0)
 
-    return SdkProvider(SdkClient(openai, openai.AsyncOpenAI, route, f"/{route.protocol}"), lambda _: {}, read)
+    return SdkProvider(SdkClient(openai, route, f"/{route.protocol}"), lambda _: {}, read)

@@ -33,7 +33,7 @@ HAS_CACHE_BREAKPOINTS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 
 
 def connect(route: Route) -> SdkProvider:
-    client = SdkClient(openai, openai.AsyncOpenAI, route, "/responses")
+    client = SdkClient(openai, route, "/responses")
     return SdkProvider(client, _write, _read)
 
 

@@ -37,6 +37,7 @@ class OwnEndpoint:
     def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         if self._route.key:
             request.headers["Authorization"] = f"Bearer {self._route.key}"
+        request.headers.update(self._route.headers)
         return request
 
     def _post(self, request: Request, timeout: float) -> Reply:

@@ -7,53 +7,55 @@ import ssl
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from types import ModuleType
 from typing import Any, cast
 
 import httpx2
 
+from prompt_eval.core.concurrency import in_thread
 from prompt_eval.core.messages import Reply, Request
 from prompt_eval.core.text import clip
-from prompt_eval.models.faults import NoConnection, Transient, classify, error_inside
+from prompt_eval.models.faults import Fatal, NoConnection, Transient, classify, error_inside
+from prompt_eval.models.logins import LoginFailed
 from prompt_eval.models.providers.base import Answered
+from prompt_eval.models.providers.clients import NO_KEY, client_for
 from prompt_eval.models.routes import Route
 
 CONNECT_SECONDS = 10
 OWN_HEADERS = re.compile(
     r"host|accept.*|connection|content-.*|user-agent|anthropic-(version|beta)|openai-beta|x-stainless-.*"
 )
-NO_KEY = "none"  # the SDKs insist on one, even for a server that takes none
 
 
 class SdkClient:
     """One operation of one server, such as `/responses`."""
 
-    def __init__(self, sdk: ModuleType, kind: Any, route: Route, path: str) -> None:
+    def __init__(self, sdk: ModuleType, route: Route, path: str) -> None:
+        self.route = route
         self._sdk = sdk
-        self._url = route.url(path)
+        self._path = path
         self._built: httpx2.Request | None = None
         # Loading the system's certificates takes a tenth of a second, and plain HTTP has no use for them.
         verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if route.address.startswith("http://") else True
-        key = route.key or NO_KEY
-        hooks = {"request": [partial(_only_own_headers, key)] if route.is_from_config else []}
+        hooks = {
+            "request": [partial(_only_own_headers, route)] if route.is_from_config and not route.cloud else []
+        }
         self._http: httpx2.AsyncClient = sdk.DefaultAioHttpClient(
             follow_redirects=False, verify=verify, event_hooks=hooks
         )
         # Retries and the time for a reply are ours to decide, so the SDK does neither.
-        self._client = kind(
-            base_url=route.address,
-            api_key=key,
-            max_retries=0,
-            timeout=sdk.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=self._http,
+        timeout = sdk.Timeout(None, connect=CONNECT_SECONDS)
+        self._client_for = lru_cache(1)(
+            partial(client_for, sdk, route, max_retries=0, timeout=timeout, http_client=self._http)
         )
 
     async def post(self, content: bytes, headers: Mapping[str, str]) -> httpx2.Response:
         """The response, whatever its status."""
+        client = await self._client()
         try:
             if self._built is None or headers:
-                return await self._build_and_post(content, headers)
+                return await self._build_and_post(client, content, headers)
             # Calls differ only in their body, and building each anew is a third of its processor time.
             return await self._http.send(_with_body(self._built, content))
         except Exception as error:  # the transport lets some of aiohttp's own errors through
@@ -64,14 +66,30 @@ class SdkClient:
             raise fault(f"{str(cause or error).rstrip('.') or type(cause).__name__}.") from None
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._http.aclose()
 
-    async def _build_and_post(self, content: bytes, headers: Mapping[str, str]) -> httpx2.Response:
+    async def _client(self) -> Any:
+        """A new one whenever the credentials have been renewed."""
+        login = self.route.login
         try:
-            response = await self._client.post(
-                self._url, content=content, cast_to=httpx2.Response, options={"headers": headers}
-            )
-            self._built = self._built if headers else response.request
+            return self._client_for(await in_thread(login.current) if login else None)
+        except LoginFailed as failure:  # it has worked before, so it may again
+            raise Transient(f"could not sign in again: {failure}") from None
+        except Exception as error:  # the SDK refuses the settings
+            raise Fatal(f"{error} Check the base URL and the region.") from None
+
+    async def _build_and_post(
+        self, client: Any, content: bytes, headers: Mapping[str, str]
+    ) -> httpx2.Response:
+        route = self.route
+        post = partial(client.post, cast_to=httpx2.Response, options={"headers": headers})
+        try:
+            if route.cloud and route.protocol == "messages":  # these clients move the model into the URL
+                response = await post(self._path, body=json.loads(content))
+            else:
+                response = await post(route.url(self._path), content=content)
+            if not (headers or route.cloud or route.login):  # a signature or a token is not for copying
+                self._built = response.request
         except self._sdk.APIStatusError as error:
             response = error.response  # its request is no pattern: the SDK has taken the key out
         return cast(httpx2.Response, response)
@@ -86,11 +104,12 @@ def _with_body(like: httpx2.Request, content: bytes) -> httpx2.Request:
     return request
 
 
-async def _only_own_headers(key: str, request: httpx2.Request) -> None:
+async def _only_own_headers(route: Route, request: httpx2.Request) -> None:
     """An SDK takes headers, tokens and account ids from the environment, and has no switch against it."""
     for name in [name for name in request.headers if not OWN_HEADERS.fullmatch(name)]:
         del request.headers[name]
-    request.headers["authorization"] = f"Bearer {key}"
+    request.headers["authorization"] = f"Bearer {route.key or NO_KEY}"
+    request.headers.update({name: value for name, value in route.headers if not OWN_HEADERS.fullmatch(name)})
 
 
 @dataclass(frozen=True)
@@ -108,7 +127,8 @@ class SdkProvider:
         with suppress(ValueError, RecursionError):
             body = json.loads(response.content)
         if not response.is_success:
-            raise classify(response.status_code, body or response.text, response.headers)
+            is_login = self.client.route.login is not None
+            raise classify(response.status_code, body or response.text, response.headers, is_login=is_login)
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             if isinstance(body, dict):
                 if body.get("error"):

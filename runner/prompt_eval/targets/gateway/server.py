@@ -18,6 +18,7 @@ from prompt_eval.core.text import quote
 from prompt_eval.models.providers.base import TOKEN_LIMITS
 from prompt_eval.models.sampler import Sampler
 from prompt_eval.programs.program import Program
+from prompt_eval.suites.models import CLOUDS
 from prompt_eval.targets.gateway.bodies import WRITES_TEXT, varied_body
 from prompt_eval.targets.gateway.streams import as_stream
 
@@ -26,6 +27,7 @@ OPERATIONS = {"chat/completions": "chat"} | {
     name: name for name in ("responses", "messages", "embeddings", "moderations")
 }
 PASSED_ON = ("anthropic-beta", "openai-beta")
+PRICED = (*TOKEN_LIMITS, "service_tier")
 LOOPBACK = "127.0.0.1"
 
 
@@ -132,7 +134,7 @@ class Gateway:
             return _error(400, f"prompt-eval ends a case after a fault, or after {limits.STEPS} calls.")
         written = json.dumps(sent)
         setup = Setup(
-            _model(operation, name, calls.configured), {key: sent[key] for key in TOKEN_LIMITS if key in sent}
+            _model(operation, name, calls.configured), {key: sent[key] for key in PRICED if key in sent}
         )
         headers = tuple((key, asked.headers[key]) for key in PASSED_ON if key in asked.headers)
         request = Request(setup, (Message("user", written),), written, headers)
@@ -165,6 +167,12 @@ def gateway_of(program: Program, sampler: Sampler, outside_cases: Calls) -> asyn
 
 def _model(operation: str, name: str, configured: Model | None) -> Model:
     model = Model("anthropic", name) if operation == "messages" else Model("openai", name, api=operation)
+    if (
+        configured
+        and configured.provider in CLOUDS
+        and (configured.api == "messages") == (operation == "messages")
+    ):
+        model = Model(configured.provider, name, api=operation)
     if configured is None or configured.provider != model.provider:
         return model
     price = configured.price if configured.name == name else None
