@@ -11,10 +11,11 @@ from prompt_eval.core.errors import ModelUnusable
 from prompt_eval.core.masking import mask
 from prompt_eval.core.messages import Model, Reply, Request, Setup, ToolCall, keys_of
 from prompt_eval.core.text import well_formed
-from prompt_eval.models.budget import Budget, cost_of, price_of
+from prompt_eval.models.budget import Budget
 from prompt_eval.models.cache import Cache
 from prompt_eval.models.connection import Connection
 from prompt_eval.models.context import TRUNCATES, ContextLimit
+from prompt_eval.models.prices import cost_of, price_of
 from prompt_eval.models.providers.base import cache_point
 from prompt_eval.models.routes import Route, route_to
 
@@ -99,6 +100,7 @@ class Sampler:
                 request.setup.digest,
                 request.body or keys_of(request.messages),
                 salt,
+                *request.setup.model.endpoint.headers,  # as they are written: a new secret keeps the cache
             )
         )
         return blake2b(whole.encode(), digest_size=16).hexdigest()
@@ -115,7 +117,7 @@ class Sampler:
         finally:
             if prefix_is_cached:
                 prefix_is_cached.set()
-        reply = _cleaned(reply)._replace(cost=cost_of(reply, price_of(model)))
+        reply = _cleaned(reply)._replace(cost=cost_of(reply, price_of(request.setup, reply.served_by)))
         self._budget.record(payer, model, reply)
         if self._context_limits[model].shows_in(request, reply):
             self.cache.forget_this_run()
