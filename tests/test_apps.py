@@ -1,15 +1,18 @@
 """An application gives the answer itself, and calls its models through the gateway."""
 
 import json
+import os
 import signal
+import time
+from pathlib import Path
 
 import pytest
 
 from tests.support import shop
-from tests.support.code_suites import ADAPTER, APP, is_running, open_code, saying
+from tests.support.code_suites import ADAPTER, APP, code_config, is_running, open_code, saying
 from tests.support.fake_provider import ANTHROPIC_KEY, OPENAI_KEY, Answer, Fault
 from tests.support.repo import finish
-from tests.support.shop import CASES, cases, ids, rules
+from tests.support.shop import CASES, CONFIG, cases, ids, rules
 from tests.test_wording import borderline, fails_when
 
 CHAIN = APP.replace("return chat(RULES, input)", "chat('Plan.', input)\n    return chat(RULES, input)")
@@ -124,6 +127,53 @@ def test_a_fault_that_the_application_swallows_is_an_error(repo, provider, fault
     assert repo.run().verdict == "error"
 
 
+@pytest.mark.parametrize(
+    "call",
+    ["socket.setdefaulttimeout(0.3) or chat(RULES, input)", "POOL.submit(chat, RULES, input).result(0.3)"],
+)
+def test_a_timeout_that_the_application_swallows_is_not_its_answer(repo, provider, call):
+    impatient = (
+        "import concurrent.futures, socket\nPOOL = concurrent.futures.ThreadPoolExecutor()"
+        + APP.replace(
+            "    return chat(RULES, input)",
+            f"    try:\n        return {call}\n    except OSError:\n        return 'Sorry.'",
+        )
+    )
+    banned = [{"id": "c2", "input": "item 2", "must_not_include": "-1"}]
+    open_code(repo, provider, "app", {ADAPTER: impatient, CASES: banned}, gate={"resample": False})
+    provider.answer = lambda call: Answer(shop.model(call), delay=0.6)
+    repo.write(saying("wrong 2"))
+    assert ids(repo.run().suite["regressions"]) == ["c2"]
+
+
+def test_an_application_that_fails_on_most_cases_of_both_sides_is_not_measured(repo, provider):
+    down = APP.replace("    return", "    assert input == 'item 2', 'no database'\n    return")
+    open_code(repo, provider, "app", {ADAPTER: down})
+    repo.write(saying("wrong 3"))
+    result = repo.run()
+    assert (result.verdict, "5 of 6 cases: AssertionError: no database" in result.stderr) == ("error", True)
+
+
+def test_a_key_from_dotenv_reaches_no_report(repo, provider):
+    open_code(repo, provider, "app", {".gitignore": ".env"})
+    telling = APP.replace("    return", "    assert input != 'item 2', open('.env').read()\n    return")
+    repo.write({".env": 'export SEARCH_API_KEY="abcd1234efgh5678ijkl"', ADAPTER: telling})
+    result = repo.run()
+    assert 'SEARCH_API_KEY="***"' in result.suite["regressions"][0]["reason"]
+    assert "abcd1234" not in result.output + result.markdown + json.dumps(result.report)
+
+
+def test_migrate_leaves_an_application_out(repo, provider):
+    open_code(repo, provider, "app", {"ask.txt": "Total."})
+    assert repo.reported("migrate", "--to", "openai:new").verdict == "error"
+    both = code_config("app") | {"model": "openai:old"}
+    both["suites"]["plain"] = {"prompt": "ask.txt", "cases": CASES}
+    repo.write({CONFIG: both})
+    result = repo.reported("migrate", "--to", "openai:new")
+    assert [each["name"] for each in result.report["suites"]] == ["plain"]
+    assert "`shop` cannot be moved" in result.markdown
+
+
 def test_the_cap_on_calls_holds(repo, provider):
     open_code(repo, provider, "app")
     repo.write(saying("Please."))
@@ -169,6 +219,36 @@ def test_a_cancelled_run_leaves_nothing_behind(repo, provider):
     assert finish(running)[0] == 2
     assert not any(map(is_running, map(int, pids.read_text().split())))
     assert list((repo.scratch / "tmp").iterdir()) == []
+
+
+@pytest.mark.parametrize("line", ["pass", "half.sendall(head.encode())"])
+def test_a_cancelled_run_waits_for_nothing(repo, provider, line):
+    """Neither for a request that is on its way, nor for the event loop to notice a thread's signal."""
+    stuck = f"""
+import os, socket, time, urllib.parse
+def answer(input):
+    url = urllib.parse.urlsplit(os.environ["OPENAI_BASE_URL"])
+    half, head = socket.create_connection((url.hostname, url.port)), f"POST {{url.path}}/models/count_tokens HTTP/1.1\\r\\nHost: x\\r\\nContent-Length: 9\\r\\n\\r\\n"
+    {line}
+    time.sleep(0.2)
+    open({str(repo.scratch / "stuck")!r}, "w")
+    time.sleep(600)
+"""
+    open_code(repo, provider, "app", {ADAPTER: stuck, CASES: cases(1)}, timeout=600)
+    running = repo.start("run", "--all")
+    while not (repo.scratch / "stuck").exists() and running.poll() is None:
+        time.sleep(0.05)
+    os.kill(max(int(each.name) for each in Path(f"/proc/{running.pid}/task").iterdir()), signal.SIGTERM)
+    assert running.wait(8) == 2
+
+
+def test_the_run_goes_on_when_the_process_that_is_forked_dies(repo, provider):
+    killing = "import os\nFIRST = os.getpid()" + APP.replace(
+        "    return", "    if os.getppid() == FIRST:\n        os.kill(FIRST, 9)\n    return"
+    )
+    open_code(repo, provider, "app", {ADAPTER: killing})
+    repo.write(saying("wrong 2"))
+    assert ids(repo.run().suite["regressions"]) == ["c2"]
 
 
 def test_waiting_for_a_model_does_not_count_against_the_limit(repo, provider):
@@ -230,6 +310,23 @@ def test_javascript(repo, provider):
     )
     repo.write({"rules.cjs": "exports.RULES = 'wrong 2'"})
     assert ids(repo.run().suite["regressions"]) == ["c2"]
+
+
+def test_in_javascript_the_libraries_keep_the_real_time(repo, provider):
+    files = {
+        "ask.cjs": "exports.answer = () => [new Date() % 3600000, Date.now() - require('clock')() < 100];",
+        "node_modules/clock/index.js": "module.exports = () => new Date();",
+        CASES: [{"input": "x", "expected": "[0, true]"}],
+    }
+    open_code(repo, provider, "app", files, entry="ask.cjs:answer")
+    assert repo.run("--all").suite["total"]["candidate"] == 1
+
+
+def test_a_message_in_parts_is_its_text(repo, provider):
+    parts = "[{'type': 'thinking', 'thinking': 'Hm.'}, {'type': 'text', 'text': chat(RULES, input)}]"
+    adapter = APP.replace("chat(RULES, input)", f"{{'role': 'ai', 'content': {parts}}}")
+    open_code(repo, provider, "app", {ADAPTER: adapter})
+    assert repo.run("--all").suite["cases"][2]["candidate"][0]["output"] == '{"total": 2}'
 
 
 def test_an_application_that_bypasses_the_gateway_runs_and_the_report_says_so(repo, provider):

@@ -14,7 +14,7 @@ JS = {
 COMMAND = """#!/bin/sh
 echo "building"
 printf '[{"role": "system", "content": "%s"}, {"role": "user", "content": "%s"}]' \\
-  "$(cat rules.txt)" "$(sed 's/.*"\\(item [0-9]*\\)".*/\\1/')"
+  "$(cat rules.txt) $PWD" "$(sed 's/.*"\\(item [0-9]*\\)".*/\\1/')"
 """
 
 
@@ -37,7 +37,8 @@ def test_a_refactoring_is_skipped_without_a_call_or_a_key(repo, provider):
 
 def test_the_clock_chance_logs_sets_and_its_own_path_do_not_make_the_sides_differ(repo, provider):
     noisy = """
-import datetime, random, time
+import datetime, logging, random, time
+logging.Formatter().formatTime(logging.makeLogRecord({}))
 print("loading")
 STARTED = datetime.datetime.now()
 def answer(input):
@@ -55,6 +56,12 @@ def test_javascript(repo, provider):
     assert repo.run().verdict == "skip"
     repo.write({"shop/rules.mjs": 'export const RULES = "wrong 2 .";'})
     assert ids(repo.run().suite["regressions"]) == ["c2"]
+
+
+def test_a_javascript_function_without_parameters_gives_the_system_message(repo, provider):
+    files = {"ask.mjs": 'import role from "./role.json";\nexport const answer = () => role.text;'}
+    open_code(repo, provider, "builder", files | {"role.json": {"text": "Be brief."}}, entry="ask.mjs:answer")
+    assert "--- system ---\nBe brief.\n--- user ---\nitem 2" in repo.cli("check", "--show", "c2").stdout
 
 
 def test_a_command(repo, provider):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.code_suites import ADAPTER, APP, BUILDER, RULES, code_config, open_code, saying
-from tests.support.shop import CONFIG, GOOD, config, ids, rules
+from tests.support.shop import CASES, CONFIG, GOOD, cases, config, ids, rules
 
 HIDDEN = "packages/core/lib/vendor_rules/text.py"
 KINDS = pytest.mark.parametrize("kind", ["builder", "app"])
@@ -55,6 +55,67 @@ def test_an_installed_copy_of_the_changed_code_is_an_error(repo, provider, kind)
     subprocess.run(["cp", "-r", repo.path / "packages/core/lib/vendor_rules", packages], check=True)
     result = repo.run()
     assert (result.verdict, "from outside its checkout" in result.stderr) == ("error", True)
+
+
+@KINDS
+def test_an_installed_copy_of_a_package_whose_data_changed_is_an_error(repo, provider, kind):
+    packages, data = with_a_package(repo, provider, kind), HIDDEN.replace(".py", ".txt")
+    repo.commit({HIDDEN: "RULES = open(__file__[:-2] + 'txt').read()", data: GOOD})
+    repo.git("branch", "--force", "main")
+    repo.write({data: "wrong 2"})
+    subprocess.run(["cp", "-r", repo.path / "packages/core/lib/vendor_rules", packages], check=True)
+    assert "from outside its checkout" in repo.run().stderr
+
+
+def test_a_subpackage_with_the_name_of_a_dependency_is_no_copy_of_it(repo, provider):
+    open_code(repo, provider, "builder", {ADAPTER: f"import yaml{BUILDER}"})
+    repo.write({"shop/yaml/__init__.py": "# our wrapper"})
+    assert repo.run().verdict == "skip"
+
+
+def test_a_variable_that_names_the_workspace_leads_to_each_sides_checkout(repo, provider):
+    reading = "import os\nRULES = open(os.environ['GITHUB_WORKSPACE'] + '/rules.txt').read()"
+    open_code(repo, provider, "builder", {RULES: reading, "rules.txt": GOOD})
+    repo.write({"rules.txt": "wrong 2"})
+    assert ids(repo.run(env={"GITHUB_WORKSPACE": str(repo.path)}).suite["regressions"]) == ["c2"]
+
+
+@pytest.mark.parametrize(
+    "folder", ["Path.home()", "Path(os.environ['XDG_CONFIG_HOME'])", "Path(gettempdir())"]
+)
+def test_a_prompt_that_is_saved_on_first_use_is_each_sides_own(repo, provider, folder):
+    saving = f"""
+import os
+from pathlib import Path
+from tempfile import gettempdir
+from shop.rules import RULES
+saved = {folder} / "saved.txt"
+saved.exists() or saved.write_text(RULES)
+def answer(input):
+    return dict(system=f"{{saved.read_text()}} {{saved}} {{(Path.home() / '.config/tone').read_text()}}", input=input)
+"""
+    open_code(repo, provider, "builder", {ADAPTER: saving})
+    repo.env["XDG_CONFIG_HOME"] = str(repo.home / ".config")
+    repo.write({repo.home / ".config/tone": "Kindly.", ADAPTER: f"{saving}# tidy"})
+    assert repo.run().verdict == "skip"
+    repo.write(saying("wrong 2"))
+    assert ids(repo.run().suite["regressions"]) == ["c2"]
+    assert (list(repo.home.rglob("saved.txt")), list((repo.scratch / "tmp").iterdir())) == ([], [])
+
+
+def test_a_path_in_a_models_reply_leads_to_each_sides_checkout(repo, provider):
+    agent = "import os\nfrom shop.client import chat\ndef answer(input):\n    return open(chat('', os.getcwd())).read()"
+    open_code(repo, provider, "app", {ADAPTER: agent, CASES: cases(1), "total.json": {"total": 0}})
+    provider.answer = lambda call: f"{call.last}/total.json"
+    repo.write({"total.json": {"total": 1}})
+    assert ids(repo.run().suite["regressions"]) == ["c0"]
+
+
+def test_an_ignored_build_is_not_taken_for_a_new_adapter(repo, provider):
+    open_code(repo, provider, "app", entry={"command": ["python", "dist/main.py"]})
+    client = (repo.path / "shop/client.py").read_text()
+    repo.write(saying("wrong 2") | {"dist/main.py": f"{client}print(chat('Good.', input()))"})
+    assert repo.run().verdict == "error"
 
 
 @KINDS
@@ -121,6 +182,25 @@ def test_an_adapter_that_the_base_lacks_is_lent_to_it(repo, provider, kind, text
     repo.write(saying(text))
     result = repo.run()
     assert (result.verdict, result.suite["baseline"]["pass_rate"]) == (verdict, 1)
+
+
+def test_a_folder_that_a_command_names_is_lent_too(repo, provider):
+    open_code(repo, provider, "builder")
+    main = f"import json, sys\nsys.path.append('.'){BUILDER}print(json.dumps(answer(**json.load(sys.stdin))))"
+    config = code_config("builder", {"command": "python ./tool"})
+    repo.write({CONFIG: config, "tool/__main__.py": main})
+    repo.git("add", CONFIG)
+    repo.git("commit", "--message=Name the tool")
+    repo.git("branch", "--force", "main")
+    repo.write(saying("wrong 2"))
+    assert ids(repo.run().suite["regressions"]) == ["c2"]
+
+
+def test_a_new_function_in_an_old_file_has_first_results(repo, provider):
+    open_code(repo, provider, "app", {ADAPTER: "", CONFIG: {"suites": {}}})
+    repo.write({ADAPTER: APP, CONFIG: code_config("app")})
+    result = repo.run()
+    assert (result.verdict, result.suite["baseline"], result.suite["fixed"]) == ("pass", None, [])
 
 
 def test_a_prompt_can_become_a_builder(repo, provider):

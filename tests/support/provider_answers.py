@@ -76,7 +76,8 @@ def _responses(answer: Answer, call: Call) -> Json:
         part = {"type": "output_text", "text": answer.text, "annotations": []}
         output.append({**message, "content": [part]})
     output += [
-        {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}
+        {"type": "function_call", "id": f"fc_{call_id}", "status": status}
+        | {"call_id": call_id, "name": name, "arguments": arguments}
         for call_id, name, arguments in _tool_calls(answer, call)
     ]
     return {

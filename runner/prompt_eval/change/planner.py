@@ -148,7 +148,10 @@ class _Planner:
         if self.scope.baseline is None:
             return None
         suite = replace(candidate.suite, tree=self.scope.baseline.tree)
-        version = version_if_any(suite)
+        version, code = version_if_any(suite), suite.code
+        source = suite.tree.find(code.file) if code and code.function else None
+        if code and source is not None and code.function.partition(".")[0].encode() not in source:
+            return None  # the function is new
         return LoadedSuite(suite, version) if version else None
 
     def _plan_older_version(self, planner: SuitePlanner) -> list[Comparison]:

@@ -215,10 +215,10 @@ def _check_measurable(suite: SuiteSamples) -> None:
         [each.first for each in suite.cases],
     )
     samples = [sample for each in firsts for sample in (each.baseline, each.candidate) if sample]
-    if samples and all(sample.crash for sample in samples):
-        raise Problem(
-            f"Nothing in `{name}` was measured, as the application fails on every case: {samples[-1].crash}"
-        )
+    crashed = [each for each in firsts if each.candidate.crash and (each.baseline or each.candidate).crash]
+    if len(crashed) > len(firsts) / 2:  # as when its database is down
+        failed = f"{len(crashed)} of {count(len(firsts), 'case')}: {crashed[-1].candidate.crash}"
+        raise Problem(f"`{name}` was not measured, as the application fails on {failed}")
     # The change may be the very one that replaces or mends such a judge.
     if judge and all("judge" in each.unanswered for each in firsts):
         raise ModelUnusable(

@@ -5,6 +5,7 @@ Checks see a reply as it came. One that holds a key is never stored, and is mask
 
 import os
 import re
+from collections.abc import Mapping
 from urllib.parse import unquote
 
 MASK = "***"
@@ -28,8 +29,8 @@ KEY_VARIABLES: set[str] = set()  # those that a config names
 _keys: dict[str, str] = {}  # each with its longest word, which no escaping changes
 
 
-def learn_environment() -> None:
-    for name, written in os.environ.items():
+def learn_environment(env: Mapping[str, str] = os.environ) -> None:
+    for name, written in env.items():
         value = written.strip()
         if re.match(r"[\w+]+://", value) or name.endswith("HEADERS"):
             learn_address(value)

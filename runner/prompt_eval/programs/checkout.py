@@ -9,11 +9,12 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from prompt_eval.core.errors import Problem
+from prompt_eval.core.masking import learn_environment
 from prompt_eval.core.options import LEFTOVERS
 from prompt_eval.files.trees.git import Git
 from prompt_eval.files.trees.revision import Revision
@@ -24,23 +25,29 @@ from prompt_eval.programs.types import Code, Host
 INSTALLS_PACKAGES = re.compile(r"\b(npm|pnpm|yarn|bun)\b[^&;|]*\s(ci|i|install)\b|\byarn\s*($|[&;-])")
 NOT_OWN = {".git", "node_modules", ".venv", "venv", "__pycache__"}
 LARGEST_POINTER = 500
+DOTENV_LINE = re.compile(r"""^\s*(?:export\s+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""", re.MULTILINE)
+# Where in the home folder programs keep their settings. Caches are safe to share.
+SETTINGS_FOLDERS = ("", ".config", ".local", ".local/share")
 
 
 class Checkout:
     def __init__(self, tree: Tree, code: Code, host: Host) -> None:
         assert isinstance(tree, Revision | WorkingTree)
         self.workspace = tree.checkout if isinstance(tree, Revision) else tree.root
-        scratch = tempfile.TemporaryDirectory(prefix="prompt-eval-", ignore_cleanup_errors=True)
-        self.scratch = Path(LEFTOVERS.enter_context(scratch)).resolve()
+        self.scratch = _temporary_folder("prompt-eval-").resolve()
         self.root = self.scratch / "files" / (self.workspace.name or "root")
         self.folder = self.root / code.folder
+        self.home, self.temporary = self.scratch / "home", _temporary_folder("")  # short, for sockets
+        usual = {self.root: self.workspace, self.home: Path.home(), self.temporary: self.temporary.parent}
+        self._stands_for = {str(own): str(folder) for own, folder in usual.items()}
         self.folder.mkdir(parents=True)
+        self._mirror_home()
         if isinstance(tree, Revision):
             self._check_out(tree.git, tree.commit, "")
         else:
             self._copy("")
-        if code.file and host.candidate and not (self.root / code.file).exists():
-            self._borrow_adapter(code.file, host.candidate)
+        if host.candidate:
+            self._borrow_adapter(code, host.candidate, host.changed)
         self._files = list(self._own_files(self.root))
         if isinstance(tree, Revision):
             self._fill_pointers(tree)
@@ -52,6 +59,26 @@ class Checkout:
         """Whether any of these files was, or any file at all."""
         files = self._files if paths is None else (self.root / path for path in paths)
         return any(path.is_file() and path.stat().st_atime for path in files)
+
+    def placeless(self, text: str) -> str:
+        """With the folders that this side's stand for, so that both sides give the same text."""
+        for own, usual in self._stands_for.items():
+            text = text.replace(own, usual)
+        return text
+
+    def placed(self, reply: str, like: str) -> str:
+        """The way back for a model's reply, or a tool that it calls would work on the workspace itself."""
+        named = {usual: own for own, usual in self._stands_for.items() if own in like}
+        usual = "|".join(map(re.escape, sorted(named, key=len, reverse=True)))
+        return re.sub(rf"(?<![\w/])({usual})\b", lambda found: named[found[0]], reply) if named else reply
+
+    def _mirror_home(self) -> None:
+        """It has links to all that is there. What a side adds, such as a copy of its prompts, is its own."""
+        for folder in SETTINGS_FOLDERS:
+            (self.home / folder).mkdir()
+            for entry in (Path.home() / folder).glob("*"):
+                if (name := str(Path(folder, entry.name))) not in SETTINGS_FOLDERS:
+                    (self.home / name).symlink_to(entry)
 
     def _check_out(self, git: Git, commit: str, folder: str) -> None:
         """With an index of its own, so that the repository is left as it is."""
@@ -87,10 +114,11 @@ class Checkout:
             folders[:] = [name for name in folders if name not in NOT_OWN]
             yield from (path for name in names if not (path := Path(folder, name)).is_symlink())
 
-    def _borrow_adapter(self, file: str, candidate: Tree) -> None:
-        """With the new files of its folder, which it may import."""
-        folder = file.rpartition("/")[0]
-        for name in {file, *(candidate.glob(f"{folder}/*") if folder else ())}:
+    def _borrow_adapter(self, code: Code, candidate: Tree, changed: Sequence[str]) -> None:
+        """With the new files of its folder, which it may import. An ignored build is never `changed`."""
+        missing = {each for each in code.paths if not (self.root / each).exists()}
+        folders = missing | {each.rpartition("/")[0] for each in missing.intersection(changed)} - {""}
+        for name in (each for each in changed if each in missing or each.rpartition("/")[0] in folders):
             if not (path := self.root / name).exists() and (content := candidate.find(name)) is not None:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
@@ -113,6 +141,7 @@ class Checkout:
             for file in source.glob(".env*"):
                 if file.is_file() and not os.path.lexists(folder / file.name):
                     shutil.copy(file, folder)
+                    learn_environment(dict(DOTENV_LINE.findall(file.read_text("utf-8-sig", "replace"))))
 
     def _link_packages(self, source: Path, target: Path, own: dict[str, Path], scope: str = "") -> None:
         """The repository's own packages lead to this checkout, whether they were linked or copied."""
@@ -129,6 +158,12 @@ class Checkout:
                 # A package may have the name of a dependency that it wraps or shows off.
                 is_copy = not is_own and own.get(scope + entry.name, target.parent) != target.parent
                 (target / entry.name).symlink_to(own[scope + entry.name] if is_copy else moved)
+
+
+def _temporary_folder(prefix: str) -> Path:
+    return Path(
+        LEFTOVERS.enter_context(tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True))
+    )
 
 
 def _package_name(manifest: Path) -> str:

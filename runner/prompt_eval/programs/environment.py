@@ -7,12 +7,13 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from prompt_eval.core.masking import KEY_VARIABLES
-from prompt_eval.programs.checkout import Checkout
-from prompt_eval.programs.types import NODE_ENDINGS, Code, Host
+from prompt_eval.programs.checkout import SETTINGS_FOLDERS, Checkout
+from prompt_eval.programs.types import NODE_ENDINGS, Code
 
 INSIDE = Path(__file__).with_name("inside")
 # The job's token, and the files through which a step speaks to the runner.
@@ -30,9 +31,10 @@ DEPENDENCY_FOLDERS = {"node_modules", "site-packages"}
 HOUR, DAY = 3600, 86400
 
 
-def environment_of(checkout: Checkout, code: Code, host: Host) -> dict[str, str]:
+def environment_of(checkout: Checkout, code: Code) -> dict[str, str]:
     env = DEFAULTS | {name: value for name, value in os.environ.items() if not WITHHELD.fullmatch(name)}
     env |= dict.fromkeys({"OPENAI_API_KEY", "ANTHROPIC_API_KEY", *KEY_VARIABLES & env.keys()}, NO_KEY)
+    env |= {name: moved for name, value in env.items() if (moved := _own_folder_for(value, checkout))}
     first = {
         "PYTHONPATH": [INSIDE / "startup"],
         "PATH": [*(each / "bin" for each in _environments(checkout)), checkout.folder / "node_modules/.bin"],
@@ -50,10 +52,11 @@ def environment_of(checkout: Checkout, code: Code, host: Host) -> dict[str, str]
         "file": str(checkout.root / code.file),
         "function": code.function,
         "clock": clock,
-        "changed": sorted({each.rpartition("/")[2] for each in host.changed})[:1000],
     }
     return env | {
         "PWD": str(checkout.folder),
+        "HOME": str(checkout.home),
+        "TMPDIR": str(checkout.temporary),
         "SOURCE_DATE_EPOCH": str(clock),
         "PROMPT_EVAL_WORKSPACE": str(checkout.workspace),
         "PROMPT_EVAL_SIDE": json.dumps(side),
@@ -85,6 +88,17 @@ def _environments(checkout: Checkout) -> Iterator[Path]:
         yield Path(active)
     elif not os.environ.get("CONDA_PREFIX") or os.environ.get("CONDA_DEFAULT_ENV") == "base":
         yield from (folder / name for folder in (beside, checkout.workspace) for name in (".venv", "venv"))
+
+
+def _own_folder_for(value: str, checkout: Checkout) -> str | None:
+    """For a variable such as `GITHUB_WORKSPACE`, by which both sides would read the change's files."""
+    if value in (str(Path.home() / each) for each in SETTINGS_FOLDERS if each):
+        return str(checkout.home / Path(value).relative_to(Path.home()))
+    with suppress(OSError, RuntimeError):  # not all that starts so is a path
+        moved = _moved(Path(value), checkout) if value.startswith("/") else None
+        if moved and moved.is_relative_to(checkout.root) and moved.exists():
+            return str(moved)
+    return None
 
 
 def _moved(path: Path, checkout: Checkout) -> Path:

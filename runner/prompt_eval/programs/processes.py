@@ -61,6 +61,14 @@ class Groups:
         process = self._open.pop(group, None)
         return process.wait() if process else None
 
+    def computing(self) -> int:
+        """How many of the leaders, and of us, have work for a processor just now. Only Linux says."""
+        count = 0
+        for process in (os.getpid(), *self._open):
+            with suppress(OSError):
+                count += b") R " in Path(f"/proc/{process}/stat").read_bytes()
+        return count
+
     def _close(self) -> None:
         with self._lock:
             self._is_closed = True
@@ -117,6 +125,10 @@ class Worker:
         self._channel = channel
         self._log = log
 
+    @property
+    def is_alive(self) -> bool:
+        return bool(self.said)
+
     @classmethod
     def start(
         cls, groups: Groups, command: Sequence[str], folder: Path, env: Mapping[str, str], address: str
@@ -144,6 +156,8 @@ class Worker:
             self._send({"fork": name, "address": address, "env": env, "modules": modules})
             copy = Worker(self._groups, 0, listener.accept()[0], self._log, address)
         copy.parent, copy._group = self.address, copy.receive(limits.LOAD_SECONDS).value
+        if not copy.is_alive:
+            raise ChildProcessError
         self._groups.adopt(copy._group)
         return copy
 

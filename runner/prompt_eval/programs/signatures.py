@@ -6,9 +6,10 @@ from contextlib import suppress
 
 from prompt_eval.programs.types import NODE_ENDINGS, Code
 
-# The names in `function build({ a, b = 1 })` or `const build = async ({ a, b }) =>`.
+# The names in `function build({ a, b = 1 })` or `const build = async ({ a, b }) =>`. `build()` has none.
 DESTRUCTURED = (
-    r"(?:function\s*\*?\s*{0}|\b{0}\s*=\s*(?:async\s*)?(?:function\s*)?)\s*\(\s*\{{([^{{}}()\[\]'\"`]*)\}}"
+    r"(?:function\s*\*?\s*{0}|\b{0}\s*=\s*(?:async\s*)?(?:function\s*)?)"
+    r"\s*\(\s*(?:\)|\{{([^{{}}()\[\]'\"`]*)\}})"
 )
 
 
@@ -18,8 +19,9 @@ def variables_of(code: Code, source: str) -> frozenset[str] | None:
         return None
     if code.file.endswith(NODE_ENDINGS):
         found = re.search(DESTRUCTURED.format(re.escape(code.function)), source)
-        is_whole = found and "..." not in found[1] and "/" not in found[1]
-        return frozenset(re.findall(r"(?:^|,)\s*(\w+)", found[1])) if found and is_whole else None
+        if not found or "..." in (names := found[1] or "") or "/" in names:
+            return None
+        return frozenset(re.findall(r"(?:^|,)\s*(\w+)", names))
     with suppress(SyntaxError, ValueError):
         for node in reversed(ast.parse(source).body):
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == code.function:

@@ -1,5 +1,7 @@
 """Which code a suite names, what the run knows of the change, and what comes back from a call."""
 
+import posixpath
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -8,6 +10,7 @@ from prompt_eval.files.trees.git import History
 from prompt_eval.files.trees.tree import Tree, matches
 
 NODE_ENDINGS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+RELATIVE_PATH = re.compile(r"[\w.-]+/[\w./-]*")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,13 @@ class Code:
     @property
     def name(self) -> str:
         return " ".join(self.command) or f"{self.file}:{self.function}"
+
+    @property
+    def paths(self) -> list[str]:
+        """Its file, and the words of its commands that look like a path, as in `go run ./evals`."""
+        words = (each for each in (*self.command, *self.setup.split()) if RELATIVE_PATH.fullmatch(each))
+        paths = (posixpath.normpath(posixpath.join(self.folder, each)) for each in words)
+        return [each for each in (self.file, *paths) if each and not each.startswith("..")]
 
     def watches(self, path: str) -> bool:
         is_named = any(matches(path, each) or path.startswith(f"{each}/") for each in self.watch)

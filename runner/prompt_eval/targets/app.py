@@ -5,7 +5,7 @@ import json
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,6 +20,7 @@ from prompt_eval.core.results import Step
 from prompt_eval.core.text import clip, quote, well_formed
 from prompt_eval.core.values import as_text, digest, total
 from prompt_eval.models.sampler import Sampler
+from prompt_eval.programs.processes import POLL_SECONDS
 from prompt_eval.programs.program import DoesNotLoad, Program, Session
 from prompt_eval.programs.types import Result
 from prompt_eval.suites.built import tools_in
@@ -31,6 +32,8 @@ from prompt_eval.targets.target import Exchange, SampleRequest, Target
 SHOWN_CHARACTERS = 20_000
 # A case that has hung this often is taken to hang again, and this many end a run in which none has finished.
 HANGS_OF_A_CASE, HANGS_IN_ALL = 2, 8
+# How often a case is run for an application that stops waiting for a model.
+TRIES = 5
 LOG_LINE = re.compile(
     r"\[?(\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:|(DEBUG|INFO|WARN(ING)?|TRACE)\b)|\[(?i:debug|info|log|warn)"
 )
@@ -44,10 +47,12 @@ class Run:
     requests: list[str]
     turns: list[list[Call]] = field(compare=False)
     own_seconds: list[float] = field(compare=False)
+    unheard: set[tuple[str, str]] = field(compare=False, default_factory=set)  # replies that came too late
 
     @property
     def is_repeatable(self) -> bool:
-        return not self.results[-1].crash and all(call.reply.is_whole for turn in self.turns for call in turn)
+        is_answered = all(call.reply.is_whole for turn in self.turns for call in turn)
+        return is_answered and not self.results[-1].crash and not self.unheard
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,11 @@ class AppTarget(Target):
     async def run(self, request: SampleRequest, sampler: Sampler) -> Exchange:
         opening = gateway_of(self.program, sampler, Calls(request.side, self.configured))
         gateway, case = await asyncio.shield(opening), request.case_id
-        run = self._hangs[case] if self._hung[case] >= HANGS_OF_A_CASE else await self._run(gateway, request)
+        run = (
+            self._hangs[case]
+            if self._hung[case] >= HANGS_OF_A_CASE
+            else await self._run_in_time(gateway, request)
+        )
         if run.results[-1].has_hung:
             self._hung[case], self._hangs[case] = self._hung[case] + 1, run
             if len(self._hung) >= HANGS_IN_ALL and not self._finished and request.side == "candidate":
@@ -83,6 +92,18 @@ class AppTarget(Target):
         else:
             self._finished.add(case)
         return _exchange(run, request.script, is_command=bool(self.program.code.command))
+
+    async def _run_in_time(self, gateway: Gateway, request: SampleRequest) -> Run:
+        """What follows a timeout of its own is not the application's answer. The cache is quick enough."""
+        late: set[tuple[str, str]] = set()
+        for _ in range(TRIES):
+            run = await self._run(gateway, request)
+            if run.unheard <= late:  # it does not wait for these, however quick they are
+                return run
+            late |= run.unheard
+        raise Problem(
+            f"{quote(self.name)} keeps giving up on its model's replies. Raise its client's timeout."
+        )
 
     async def _run(self, gateway: Gateway, request: SampleRequest) -> Run:
         # What confirms a regression must owe nothing to another case.
@@ -113,6 +134,7 @@ class AppTarget(Target):
             for followup in (*request.script.followups, None):
                 started, made = time.monotonic() - calls.waited(), len(calls.made)
                 result = session.call(arguments, calls.waited)
+                run.unheard.update(_wait_for_the_rest(calls))
                 if session.parent and gateway.strays[session.parent] > strays:
                     raise _Strayed
                 if calls.problem:
@@ -134,6 +156,16 @@ class AppTarget(Target):
             del gateway.cases[session.address]
         run.requests.extend(sorted(map(digest, calls.repeats.elements())))
         return run
+
+
+def _wait_for_the_rest(calls: Calls) -> Iterator[tuple[str, str]]:
+    """Gives the calls whose whole reply the application did not wait for."""
+    under_way = {position for position, call in enumerate(calls.made) if call is None}
+    while None in calls.made and not calls.problem:
+        time.sleep(POLL_SECONDS)
+    for position in under_way | calls.hung_up:
+        if (call := calls.made[position]) and call.reply.is_whole:
+            yield digest(call.body), call.salt
 
 
 class _Strayed(Exception):
@@ -199,6 +231,8 @@ def _as_one(text: str, replies: Sequence[Reply], own_seconds: float) -> Reply:
 def _text_of(value: Any) -> str:
     if isinstance(value, dict) and value.keys() == {"role", "content"}:
         value = value["content"]
+        if isinstance(value, list) and all(isinstance(each, dict) for each in value):
+            value = "".join(each.get("text", "") for each in value)  # without its reasoning
     return "" if value is None else as_text(value)
 
 

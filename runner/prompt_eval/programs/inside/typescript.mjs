@@ -23,6 +23,8 @@ export async function resolve(specifier, context, next) {
 }
 
 export async function load(url, context, next) {
+  // TypeScript imports JSON without saying so.
+  if (url.endsWith(".json")) return next(url, { ...context, importAttributes: { type: "json" } });
   if (!/^file:.*\.m?tsx?$/.test(url)) return next(url, context);
   const typed = await readFile(new URL(url), "utf8");
   return { format: "module", source: withoutTypes(typed, url), shortCircuit: true };
@@ -35,5 +37,5 @@ function withoutTypes(typed, fileName) {
     return typescript.transpileModule(typed, { fileName, compilerOptions }).outputText;
   }
   if (nodeModule.stripTypeScriptTypes) return nodeModule.stripTypeScriptTypes(typed);
-  throw new Error("this Node.js does not read TypeScript. Install tsx in the project, or Node.js 22.13");
+  throw new Error("this Node.js does not read TypeScript without the package tsx");
 }

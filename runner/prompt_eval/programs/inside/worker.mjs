@@ -2,7 +2,7 @@
 import { Session } from "node:inspector";
 import { createRequire, register } from "node:module";
 import { Socket } from "node:net";
-import { basename } from "node:path";
+import { dirname } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
@@ -18,12 +18,14 @@ function installed(name) {
   }
 }
 
-// An application's libraries time things with `Date.now()`, so there only `new Date()` stands still.
+// An application's libraries need the real time, as to sign a request. Only its own `new Date()` stands still.
 function stopTheClock() {
   const now = side.clock * 1000;
+  const isOwn = (frame = "") => frame.includes(side.root) && !frame.includes("/node_modules/");
+  const standsStill = () => side.kind === "builder" || isOwn(String(new Error().stack).split("\n")[3]);
   globalThis.Date = new Proxy(Date, {
-    construct: (real, given, made) => Reflect.construct(real, given.length ? given : [now], made),
-    apply: (real) => new real(now).toString(),
+    construct: (real, given, made) => Reflect.construct(real, given.length || !standsStill() ? given : [now], made),
+    apply: (real) => (standsStill() ? new real(now).toString() : real()),
     get: (real, key) => (key === "now" && side.kind === "builder" ? () => now : real[key]),
   });
 }
@@ -73,20 +75,20 @@ function scriptsOutside() {
   session.on("Debugger.scriptParsed", ({ params: { url } }) => files.push(url.startsWith("file:") ? fileURLToPath(url) : url));
   session.post("Debugger.enable");
   session.disconnect();
-  return files.filter((file) => !file.startsWith(side.root) && side.changed.includes(basename(file)));
+  const ours = dirname(fileURLToPath(import.meta.url));
+  return files.filter((file) => file.startsWith(side.workspace) && !file.startsWith(ours));
 }
 
 function crashOf(error) {
   const text = error instanceof Error ? `${error.name}: ${error.message}` : String(error);
   const where = String(error?.stack).split(`${side.root}/`)[1]?.match(/^[^\s?:]+:\d+/);
   // A relative path that leads nowhere is the code's fault.
-  const isMissing = /Cannot find package|Cannot find module '[^./]|Install tsx/.test(text);
+  const isMissing = /Cannot find package|Cannot find module '[^./]|without the package tsx/.test(text);
   return { crash: text.split("\nRequire stack")[0].slice(0, 2000) + (where ? ` (${where})` : ""), is_missing: isMissing };
 }
 
-// Both sides are to give the same text, whichever folder they are in.
 function send(message) {
-  channel.write(`${JSON.stringify(message).replaceAll(side.root, side.workspace)}\n`);
+  channel.write(`${JSON.stringify(message)}\n`);
 }
 
 stopTheClock();

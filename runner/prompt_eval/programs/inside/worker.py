@@ -125,8 +125,7 @@ def attempt(work: Callable[[], Any]) -> dict[str, Any]:
     outside = {
         name: file for name, file in new.items() if isinstance(file, str) and not file.startswith(str(ROOT))
     }
-    loaded = [file for file in outside.values() if file.rpartition("/")[2] in SIDE["changed"]]
-    return {**said, "modules": list(outside), "loaded": loaded}
+    return {**said, "modules": list(outside), "loaded": list(outside.values())}
 
 
 def new_modules() -> list[str]:
@@ -164,8 +163,7 @@ def become_a_copy(order: dict[str, Any]) -> socket.socket:
 
 
 def send(channel: socket.socket, message: dict[str, Any]) -> None:
-    # Both sides are to give the same text, whichever folder they are in.
-    channel.sendall(json.dumps(message).replace(str(ROOT), SIDE["workspace"]).encode() + b"\n")
+    channel.sendall(json.dumps(message).encode() + b"\n")
 
 
 def serve(channel: socket.socket, function: Callable[..., Any]) -> None:

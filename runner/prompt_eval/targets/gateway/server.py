@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+import signal
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -48,6 +49,7 @@ class Calls:
     variant: int = 0
     made: list[Call | None] = field(default_factory=list)  # None until it is answered
     repeats: Counter[str] = field(default_factory=Counter)
+    hung_up: set[int] = field(default_factory=set)  # the positions of those that it did not wait for
     problem: BaseException | None = None  # it ends the run, whatever the application made of it
     _under_way: int = 0
     _waited: float = 0
@@ -75,7 +77,10 @@ class Gateway:
     async def start(self) -> "Gateway":
         application = web.Application(client_max_size=limits.RESULT_BYTES)
         application.router.add_route("*", f"/{self._secret}/{{worker}}/{{path:.*}}", self._handle)
-        runner = web.AppRunner(application, access_log=None, keepalive_timeout=3600)
+        # Closing must not wait for a request that was half sent, whose rest is no longer read.
+        runner = web.AppRunner(application, access_log=None, keepalive_timeout=3600, shutdown_timeout=0.05)
+        # With any handler, a signal that reaches one of the many threads wakes the loop too.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGURG, lambda: None)
         await runner.setup()
         self._sampler.closing.push_async_callback(self._close, runner)
         await web.TCPSite(runner, LOOPBACK, 0, backlog=1024).start()
@@ -116,11 +121,10 @@ class Gateway:
         return response
 
     async def _answer(self, operation: str, asked: web.Request, calls: Calls) -> web.Response:
-        text = (await asked.read()).decode(errors="replace")
-        if checkout := self._program.checkout:  # both sides are to send the same, wherever they are
-            text = text.replace(str(checkout.root), str(checkout.workspace))
+        text, checkout = (await asked.read()).decode(errors="replace"), self._program.checkout
+        assert checkout is not None
         try:
-            body = json.loads(text)
+            body = json.loads(checkout.placeless(text))
             name = str(body.get("model", ""))
             is_stream, options = body.pop("stream", None), body.pop("stream_options", None)
             sent = (
@@ -147,11 +151,14 @@ class Gateway:
         self._sampler.prepare([setup])
         reply = await self._sampler.sample(request, salt, calls.side)
         calls.made[position] = Call(body, request, salt, reply)
+        if asked.transport is None:
+            calls.hung_up.add(position)
         if not reply.body:
             return _error(400, reply.detail)
+        answer = checkout.placed(reply.body, like=text)
         if not is_stream:
-            return web.Response(text=reply.body, content_type="application/json")
-        events = as_stream(operation, json.loads(reply.body), bool(options and options.get("include_usage")))
+            return web.Response(text=answer, content_type="application/json")
+        events = as_stream(operation, json.loads(answer), bool(options and options.get("include_usage")))
         return web.Response(text=events, content_type="text/event-stream")
 
 

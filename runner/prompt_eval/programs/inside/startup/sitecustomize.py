@@ -65,7 +65,8 @@ def stop_the_clock() -> None:
         real = vars(kind)[name]
 
         def method(cls: Any, *arguments: Any, **named: Any) -> Any:
-            if is_builder or sys._getframe(1).f_code.co_filename.startswith(SIDE["root"]):
+            caller = sys._getframe(1).f_code.co_filename
+            if is_builder or (caller.startswith(SIDE["root"]) and "/site-packages/" not in caller):
                 return answer(cls, *arguments, **named)
             return real.__get__(None, cls)(*arguments, **named)
 
@@ -78,12 +79,14 @@ def stop_the_clock() -> None:
     stopped(datetime.date, "today", lambda cls: cls.fromtimestamp(clock))
     if is_builder:
         local, universal, written = time.localtime, time.gmtime, time.strftime
-        vars(time).update(
-            time=lambda: float(clock),
-            localtime=lambda when=None: local(clock if when is None else when),
-            gmtime=lambda when=None: universal(clock if when is None else when),
-            strftime=lambda form, when=None: written(form, when or local(clock)),
-        )
+        stand_ins: dict[str, Any] = {
+            "time": lambda: float(clock),
+            "localtime": lambda when=None: local(clock if when is None else when),
+            "gmtime": lambda when=None: universal(clock if when is None else when),
+            "strftime": lambda form, when=None: written(form, when or local(clock)),
+        }
+        # Like the built-in ones, they must not turn into methods in a class, as in logging's Formatter.
+        vars(time).update({name: each.__call__ for name, each in stand_ins.items()})
 
 
 if SIDE:
