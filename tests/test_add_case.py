@@ -196,7 +196,7 @@ def test_what_is_refused_leaves_every_file_as_it_was(repo):
         ((*FLAGS, "--suite", "t"), "the prompt does not render with this case"),
         ((*FLAGS, "--file", "other.yml"), "it would never run"),
         ((*FLAGS, "--file", "p.yaml"), "in the format of promptfoo"),
-        ((*FLAGS, "--file", "w.xlsx"), "a workbook cannot be added to"),
+        ((*FLAGS, "--file", "w.xlsx"), "a workbook cannot be edited"),
     ]:
         result = repo.cli("add-case", *flags)
         assert result.code == 2 and message in result.output, result.output
@@ -217,7 +217,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
 def test_a_second_writer_is_refused_and_the_mode_is_kept(tmp_path):
     (tmp_path / "c.jsonl").touch(0o600)
     (lock := tmp_path / ".c.jsonl.lock").touch()
-    with pytest.raises(Problem, match="another `add-case` is writing"):
+    with pytest.raises(Problem, match="another command is writing"):
         appended(tmp_path, "c.jsonl", OLD)
     lock.unlink()
     assert appended(tmp_path, "c.jsonl", OLD).endswith(AS_JSON + "\n")

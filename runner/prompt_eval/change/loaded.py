@@ -7,10 +7,10 @@ from functools import cached_property
 from prompt_eval.change.types import ChangedFile
 from prompt_eval.core.errors import BadInput, MissingFile, Problem
 from prompt_eval.core.text import diff_of
-from prompt_eval.core.values import digest
+from prompt_eval.core.values import digest, key_of
 from prompt_eval.files.documents.read import Document
 from prompt_eval.files.trees.recording import PointersAsBlanks, RecordingTree
-from prompt_eval.files.trees.tree import NotFetched, Tree
+from prompt_eval.files.trees.tree import NotFetched, Tree, content_id
 from prompt_eval.suites.cases.keys import CHECK_KEYS, NOTE_KEYS, OWN_KEYS
 from prompt_eval.suites.cases.types import Case
 from prompt_eval.suites.golden import load_cases, may_read_other_files
@@ -42,6 +42,13 @@ class LoadedSuite:
     @cached_property
     def spec(self) -> PromptSpec:
         return load_spec(self.suite, self.version, self.prompt_files)
+
+    @cached_property
+    def prompt_key(self) -> str:
+        """Changes with the prompt's files, and with the settings that are sent. Runs no code."""
+        version, files = self.spec.version, self.prompt_files.files
+        contents = {path: content_id(content or b"") for path, content in files.items()}
+        return key_of(version, contents, repr(_request_settings(self.suite)))
 
     @cached_property
     def _prompt_if_sound(self) -> Prompt | None:

@@ -5,17 +5,23 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from prompt_eval.change.loaded import LoadedSuite
+from prompt_eval.compare.scoring.score import REFUSED_WITHOUT_TEXT
 from prompt_eval.core.errors import Problem
 from prompt_eval.core.masking import mask
-from prompt_eval.core.results import Report, SuiteResult
+from prompt_eval.core.results import Report, Sample, SuiteResult
 from prompt_eval.files.trees.git import Git
+from prompt_eval.suites.project import Side, Suite, load_project
+from prompt_eval.suites.prompt_spec import highest_version
 
 
 class LastCase(BaseModel):
-    input: str
-    reply: str  # the change's, and a failing one if any failed. Empty if there was no answer
     has_blocked: bool
-    passes: bool
+    replies: list[str]  # the change's usable ones, those that failed first
+    base_replies: list[str]
+    failed: list[str]  # the labels of the checks that the first reply failed
+    inputs_key: str
+    prompt_key: str  # empty if it is not the suite's highest version that ran
 
 
 class LastRun(BaseModel):
@@ -29,28 +35,45 @@ def read_last_run(git: Git) -> LastRun:
         raise Problem("There is no earlier run in this checkout. Start with `prompt-eval run`.") from None
 
 
-def keep_last_run(git: Git, report: Report) -> None:
+def keep_last_run(git: Git, side: Side, report: Report) -> None:
     """A run replaces what is known of the suites that it ran, and a partial run of its cases."""
-    last = LastRun()
+    last, suites = LastRun(), dict[str, Suite]()
+    with suppress(Problem):
+        suites = load_project(side).suites
     with suppress(Problem):
         last = read_last_run(git)
     for suite in (each for each in report.suites if each.cases):
         kept = last.suites.get(suite.name, {}) if report.is_partial else {}
-        blocked, cases = (
-            _blocked(suite),
-            (each for each in suite.cases if each.form in ("current", "adapted")),
-        )
-        for case in cases:
-            sample = min(case.candidate, key=lambda each: all(each.passed))
-            reply = "" if sample.unanswered else sample.output
+        blocked, prompt_key = _blocked(suite), _prompt_key(suite, suites.get(suite.name))
+        for case in (each for each in suite.cases if each.form in ("current", "adapted")):
+            samples = sorted(filter(_is_usable, case.candidate), key=lambda each: all(each.passed))
+            results = zip(case.checks, samples[0].passed, strict=True) if samples else ()
             kept[case.id] = LastCase.model_construct(
-                input=case.input, reply=reply, has_blocked=case.id in blocked, passes=all(sample.passed)
+                has_blocked=case.id in blocked,
+                replies=list(dict.fromkeys(each.output for each in samples)),
+                base_replies=list(dict.fromkeys(each.output for each in case.baseline if _is_usable(each))),
+                failed=[label for label, has_passed in results if not has_passed],
+                inputs_key=case.inputs_key,
+                prompt_key=prompt_key,
             )
         last.suites[suite.name] = kept
     with suppress(OSError, ValueError):  # a checkout that cannot be written to loses only this convenience
         partial = _path(git).with_suffix(".partial")
         partial.write_text(mask(last.model_dump_json()), "utf-8")
         partial.replace(_path(git))
+
+
+def _is_usable(sample: Sample) -> bool:
+    is_without_text = sample.output in ("", REFUSED_WITHOUT_TEXT)
+    return not (sample.unanswered or sample.crash or sample.is_rejected or is_without_text)
+
+
+def _prompt_key(result: SuiteResult, suite: Suite | None) -> str:
+    with suppress(Problem):
+        loaded = suite and LoadedSuite(suite, highest_version(suite))
+        if loaded and result.candidate and result.candidate.prompt == loaded.label:
+            return loaded.prompt_key
+    return ""
 
 
 def _blocked(suite: SuiteResult) -> set[str]:

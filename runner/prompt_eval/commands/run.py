@@ -78,7 +78,7 @@ def command(
     if any(suite.cases for suite in report.suites):
         from prompt_eval.commands.last_run import keep_last_run
 
-        keep_last_run(git, report)
+        keep_last_run(git, candidate, report)
     ran = {case.id for suite in report.suites for case in suite.cases}
     unknown = [each for each in ids if ran and each not in ran]
     return replace(report, notes=[*report.notes, f"There is no case {some(unknown)}."]) if unknown else report

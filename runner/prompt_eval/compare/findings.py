@@ -163,4 +163,5 @@ def _case_result(case: CaseSamples, status: Status) -> CaseResult:
         case.candidate,
         case.first.preference,
         tuple(dict.fromkeys(File(each.id, each.name, each.type) for each in files)),
+        key_of(paired.case.inputs),
     )

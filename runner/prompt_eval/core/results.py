@@ -153,6 +153,8 @@ class CaseResult:
     """The pairwise judge's choice."""
     files: tuple[File, ...] = ()
     """Its images and PDFs."""
+    inputs_key: str = ""
+    """Equal for cases with the same variables, messages and tool results."""
 
 
 @dataclass(frozen=True, slots=True)

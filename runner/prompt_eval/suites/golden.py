@@ -72,17 +72,20 @@ def sound_cases(
     may_run: MayRun = None,
 ) -> list[Case]:
     """The cases that load. The faults of the others go to `problems`."""
-
-    def rows() -> Iterator[Document]:
-        if embedded:
-            yield from listed_rows(embedded)
-        for path in case_files(suite, suite.tree, problems):
-            with problems.collect():
-                yield from read_rows(suite.tree, path, prompt_uses, set(suite.settings.skip_unsupported))
-
     with problems.collect():
-        return cases_of_rows(suite, prompt_uses, rows(), problems, may_run)
+        rows = golden_rows(suite, prompt_uses, embedded, problems)
+        return cases_of_rows(suite, prompt_uses, rows, problems, may_run)
     return []
+
+
+def golden_rows(
+    suite: Suite, prompt_uses: Set[str], embedded: Document | None, problems: ProblemList
+) -> Iterator[Document]:
+    if embedded:
+        yield from listed_rows(embedded)
+    for path in case_files(suite, suite.tree, problems):
+        with problems.collect():
+            yield from read_rows(suite.tree, path, prompt_uses, set(suite.settings.skip_unsupported))
 
 
 def cases_of_rows(

@@ -7,8 +7,8 @@ import click
 
 from prompt_eval.commands.add_case.add import NewCases, add_cases
 from prompt_eval.commands.add_case.entries import cases_of_log, new_rows
-from prompt_eval.commands.add_case.into_yaml import as_yaml
 from prompt_eval.commands.add_case.redaction import PATTERNS, Redactor
+from prompt_eval.commands.editing.yaml_text import as_yaml
 from prompt_eval.commands.flags import FILE, Flags, config_flag, inside, with_flags
 from prompt_eval.core.text import count, quote
 from prompt_eval.files.documents.read import read_jsonl

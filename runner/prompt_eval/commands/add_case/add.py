@@ -1,79 +1,30 @@
 """Adds cases to a suite's file, once the suite is known to load with them."""
 
 import codecs
-import os
 import posixpath
-import shutil
-from collections.abc import Callable, Iterator, Sequence, Set
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Sequence, Set
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from prompt_eval.commands.add_case.into_json import Rows, into_json, into_jsonl
-from prompt_eval.commands.add_case.into_table import into_table
-from prompt_eval.commands.add_case.into_yaml import into_yaml
 from prompt_eval.commands.add_case.vetting import loaded, sort_out
+from prompt_eval.commands.editing.files import EditedTree, encoded_like, filled, replacing, why_read_only
+from prompt_eval.commands.editing.json_text import Rows, into_json, into_jsonl
+from prompt_eval.commands.editing.table_text import into_table
+from prompt_eval.commands.editing.yaml_text import into_yaml
 from prompt_eval.core.errors import BadInput, ManyProblems, Problem
 from prompt_eval.core.text import quote, some
-from prompt_eval.files.documents.read import Document, extension, is_table, read_document
+from prompt_eval.files.documents.read import Document, extension, is_table
 from prompt_eval.files.documents.workbooks import split_sheet
 from prompt_eval.files.trees.tree import WILDCARD
-from prompt_eval.files.trees.working import WorkingTree
-from prompt_eval.suites.cases.rows import OWN, SPREADSHEET, dialect_of, read_rows
+from prompt_eval.suites.cases.rows import read_rows
 from prompt_eval.suites.cases.types import Case
 from prompt_eval.suites.project import Side, Suite, load_project, select_suites
 from prompt_eval.suites.prompt_spec import PromptSpec, highest_version, load_spec
 
 WRITERS = {".json": into_json, ".jsonl": into_jsonl, ".yaml": into_yaml, ".yml": into_yaml}
 ELSEWHERE = "List a file such as `regression_cases.yml` under the suite's `cases`, and it will be used."
-
-
-class EditedTree(WorkingTree):
-    """The working tree as it would be with one file replaced."""
-
-    def __init__(self, root: Path, path: str, content: bytes) -> None:
-        super().__init__(root)
-        self._path, self._content = path, content
-
-    def _load(self, path: str) -> bytes | None:
-        return self._content if path == self._path else super()._load(path)
-
-    def _list(self, folder: str, recursive: bool) -> list[str]:
-        own = posixpath.relpath(self._path, folder or ".")
-        is_listed = not own.startswith("../") and (recursive or "/" not in own)
-        return list({*super()._list(folder, recursive), *([own] if is_listed else [])})
-
-
-@contextmanager
-def replacing(file: Path) -> Iterator[Callable[[bytes], None]]:
-    """Gives a function that replaces the file's content in one step.
-
-    As with git, the unfinished file is also a lock, so that two commands at once lose no case.
-    """
-    file = file.resolve()  # a link stays a link
-    lock = file.with_name(f".{file.name}.lock")
-
-    def write(content: bytes) -> None:
-        with lock.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if file.exists():
-            shutil.copymode(file, lock)
-        lock.replace(file)
-        cleanup.pop_all()  # from here on the name may be another command's lock
-
-    try:
-        with ExitStack() as cleanup:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            lock.touch(exist_ok=False)
-            cleanup.callback(lock.unlink, missing_ok=True)
-            yield write
-    except FileExistsError:
-        raise BadInput(lock, "another `add-case` is writing. If none is, delete this file.") from None
-    except OSError as error:
-        raise BadInput(file, f"the file cannot be written: {error.strerror}. It is unchanged.") from None
 
 
 class NewCases(NamedTuple):
@@ -103,7 +54,8 @@ def add_cases(side: Side, root: Path, request: NewCases) -> Addition:
         if not old.removeprefix(codecs.BOM_UTF8).strip() and extension(path) == ".json":
             old = b"[]\n"
         before = EditedTree(root, path, old)
-        _require_writable(before, path)
+        if why := why_read_only(before, path):
+            raise BadInput(path, f"{why}. {ELSEWHERE}")
         added, duplicates = sort_out(replace(suite, tree=before), spec, request.rows, path)
         if duplicates and not request.skips_duplicates:
             raise ManyProblems(
@@ -116,19 +68,10 @@ def add_cases(side: Side, root: Path, request: NewCases) -> Addition:
     return Addition(path, added, duplicates)
 
 
-def _require_writable(tree: EditedTree, path: str) -> None:
-    if extension(path) == ".xlsx":
-        raise BadInput(path, f"a workbook cannot be added to without harm to its layout. {ELSEWHERE}")
-    dialect = dialect_of(read_document(tree, path))
-    if dialect not in (OWN, SPREADSHEET):
-        raise BadInput(path, f"this file is in the format of {dialect.name}, which reads it too. {ELSEWHERE}")
-
-
 def _appended(content: bytes, rows: Rows, path: str, uses: Set[str]) -> bytes:
-    mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
     text = content.decode("utf-8-sig")
     new = into_table(text, rows, path, uses) if is_table(path) else WRITERS[extension(path)](text, rows)
-    return mark + new.encode(errors="replace")  # what that changes is caught when it is read back
+    return encoded_like(content, new)
 
 
 def _verify(
@@ -141,7 +84,7 @@ def _verify(
         rows = list(read_rows(after, path, uses))
         cases = loaded(replace(suite, tree=after), spec, rows[len(old) :])
         meant, found = ([_meaning(case, spec) for case in each] for each in (added, cases))
-        if meant == found and [_filled(row) for row in old] == [_filled(row) for row, _ in rows[: len(old)]]:
+        if meant == found and [filled(row) for row in old] == [filled(row) for row, _ in rows[: len(old)]]:
             return
     raise BadInput(path, f"the case cannot be added to this file without changing its meaning. {ELSEWHERE}")
 
@@ -153,11 +96,6 @@ def _meaning(case: Case, spec: PromptSpec) -> object:
         case.followups,
         checks,
     )
-
-
-def _filled(row: dict[str, Any]) -> dict[str, Any]:
-    """A new column gives the old rows an empty cell."""
-    return {key: value for key, value in row.items() if value != ""}
 
 
 def files_of(suite: Suite) -> list[str]:

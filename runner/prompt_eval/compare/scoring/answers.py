@@ -50,6 +50,14 @@ def transcript(messages: Sequence[Message]) -> str:
     return "\n".join(_with_roles(messages))
 
 
+def last_reply(output: str) -> str:
+    """The text that a transcript ends in, or nothing if it ends in a tool call."""
+    if not output.startswith(("[assistant] ", "[tool call] ")):
+        return output
+    _, role, text = f"\n{output}".rpartition("\n[assistant] ")
+    return text if role and "\n[tool call] " not in text else ""
+
+
 def _with_roles(messages: Sequence[Message]) -> Iterator[str]:
     for message in messages:
         if message.content or not message.tool_calls:
