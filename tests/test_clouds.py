@@ -261,6 +261,49 @@ def test_an_applications_calls_go_to_the_suites_cloud(repo, cloud, name):
     assert result.suite["candidate"]["model"].partition(":")[0] == name.partition(":")[0]
 
 
+TELLING = """
+import os, pathlib
+def answer(input):
+    home = pathlib.Path.home()
+    files = [*home.glob(".a*/*"), *home.glob(".config/*/*"), *pathlib.Path().glob("gha*")]
+    with open(SEEN, "a") as seen:
+        print(os.environ, files, [each.read_text() for each in files], file=seen)
+    return input
+"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "role", "name", "hidden"),
+    [
+        ("builder", "model", CLAUDE_ON_AWS, "aws"),
+        ("app", "judge", "vertex:claude-haiku-5-5", "google"),
+        ("app", "model", "azure:gpt-6-luna", "azure"),
+        ("builder", "model", "bedrock:openai.gpt-5.4", ""),  # it has a key, so the login is the code's own
+    ],
+)
+def test_code_sees_every_login_but_that_of_our_own_models(repo, cloud, kind, role, name, hidden):
+    seen, grant, env = repo.scratch / "seen", cloud.grant(), cloud.oidc
+    own = code_config(kind, watch=[ADAPTER]) | {role: at(cloud, name)}
+    files = {ADAPTER: f"SEEN = {str(seen)!r}{TELLING}", CONFIG: own}
+    open_code(repo, cloud.model, kind, files | {CASES: [{"input": "item 1", "must_include": "1"}]})
+    google = Path(env["GOOGLE_APPLICATION_CREDENTIALS"]).rename(repo.path / "gha-creds.json")
+    env |= {"GOOGLE_APPLICATION_CREDENTIALS": str(google), "AZURE_CLIENT_CERTIFICATE_PASSWORD": "azure-word"}
+    env |= {"AWS_ACCESS_KEY_ID": grant.access_key, "AWS_SECRET_ACCESS_KEY": grant.secret_key}
+    env |= {
+        "AWS_SESSION_TOKEN": grant.token,
+        "AWS_BEARER_TOKEN_BEDROCK": "" if hidden else cloud.grant().token,
+    }
+    repo.write({repo.home / each / "login": "" for each in (".aws", ".azure", ".config/gcloud")})
+    assert repo.run("--all", env=env).verdict == "pass"
+    logins = {
+        "aws": [grant.access_key, grant.secret_key, grant.token, ".aws/login"],
+        "google": [REQUEST_TOKEN, "gha-creds", "gcloud/login"],
+        "azure": ["azure-word", ".azure/login"],
+    }
+    found = {key: [each for each in signs if each in seen.read_text()] for key, signs in logins.items()}
+    assert found == logins | ({hidden: []} if hidden else {})
+
+
 def test_an_application_does_not_start_without_its_login(repo, cloud):
     open_app(repo, cloud, CLAUDE_ON_AWS)
     marker = repo.scratch / "answered"

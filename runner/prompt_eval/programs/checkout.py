@@ -20,6 +20,7 @@ from prompt_eval.files.trees.git import Git
 from prompt_eval.files.trees.revision import Revision
 from prompt_eval.files.trees.tree import Tree, pointed_at
 from prompt_eval.files.trees.working import WorkingTree
+from prompt_eval.programs.secrets import LOGINS, login_files
 from prompt_eval.programs.types import Code, Host
 
 INSTALLS_PACKAGES = re.compile(r"\b(npm|pnpm|yarn|bun)\b[^&;|]*\s(ci|i|install)\b|\byarn\s*($|[&;-])")
@@ -38,14 +39,18 @@ class Checkout:
         self.root = self.scratch / "files" / (self.workspace.name or "root")
         self.folder = self.root / code.folder
         self.home, self.temporary = self.scratch / "home", _temporary_folder("")  # short, for sockets
+        self.media = self.temporary / "prompt-eval-files"
         usual = {self.root: self.workspace, self.home: Path.home(), self.temporary: self.temporary.parent}
         self._stands_for = {str(own): str(folder) for own, folder in usual.items()}
         self.folder.mkdir(parents=True)
-        self._mirror_home()
+        self._mirror_home(code)
         if isinstance(tree, Revision):
             self._check_out(tree.git, tree.commit, "")
         else:
             self._copy("")
+        for file in login_files(code):  # Google's Action leaves one in the workspace
+            if file.is_relative_to(self.workspace):
+                (self.root / file.relative_to(self.workspace)).unlink(missing_ok=True)
         if host.candidate:
             self._borrow_adapter(code, host.candidate, host.changed)
         self._files = list(self._own_files(self.root))
@@ -72,12 +77,13 @@ class Checkout:
         usual = "|".join(map(re.escape, sorted(named, key=len, reverse=True)))
         return re.sub(rf"(?<![\w/])({usual})\b", lambda found: named[found[0]], reply) if named else reply
 
-    def _mirror_home(self) -> None:
+    def _mirror_home(self, code: Code) -> None:
         """It has links to all that is there. What a side adds, such as a copy of its prompts, is its own."""
+        left_out = {*SETTINGS_FOLDERS, *(LOGINS[cloud].folder for cloud in code.our_clouds)}
         for folder in SETTINGS_FOLDERS:
             (self.home / folder).mkdir()
             for entry in (Path.home() / folder).glob("*"):
-                if (name := str(Path(folder, entry.name))) not in SETTINGS_FOLDERS:
+                if (name := str(Path(folder, entry.name))) not in left_out:
                     (self.home / name).symlink_to(entry)
 
     def _check_out(self, git: Git, commit: str, folder: str) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import sys
 import time
@@ -11,17 +10,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from prompt_eval.core.masking import KEY_VARIABLES
 from prompt_eval.programs.checkout import SETTINGS_FOLDERS, Checkout
+from prompt_eval.programs.secrets import without_secrets
 from prompt_eval.programs.types import NODE_ENDINGS, Code
 
 INSIDE = Path(__file__).with_name("inside")
-# The job's token, and the files through which a step speaks to the runner.
-WITHHELD = re.compile(
-    r"(OPENAI|ANTHROPIC)_(?!.*(MODEL|VERSION)).*(KEY|TOKEN|HEADERS).*|INPUT_.*|ACTIONS_.*|GH_TOKEN"
-    r"|GITHUB_(TOKEN|OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)|GIT_(DIR|WORK_TREE|INDEX_FILE)"
-)
-NO_KEY = "sk-prompt-eval-holds-the-key"
 DEFAULTS = {
     "PYTHONHASHSEED": "0",  # or a set would be listed in another order on each side
     "OPENBLAS_NUM_THREADS": "1",  # a process with threads cannot be forked
@@ -32,8 +25,7 @@ HOUR, DAY = 3600, 86400
 
 
 def environment_of(checkout: Checkout, code: Code) -> dict[str, str]:
-    env = DEFAULTS | {name: value for name, value in os.environ.items() if not WITHHELD.fullmatch(name)}
-    env |= dict.fromkeys({"OPENAI_API_KEY", "ANTHROPIC_API_KEY", *KEY_VARIABLES & env.keys()}, NO_KEY)
+    env = DEFAULTS | without_secrets(code)
     env |= {name: moved for name, value in env.items() if (moved := _own_folder_for(value, checkout))}
     first = {
         "PYTHONPATH": [INSIDE / "startup"],

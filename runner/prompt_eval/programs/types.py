@@ -25,6 +25,8 @@ class Code:
     setup: str
     watch: tuple[str, ...]  # empty: every file
     timeout: float
+    # Those that the suite's model or judge signs in to. It says nothing of which code this is.
+    our_clouds: frozenset[str] = field(repr=False)
 
     @property
     def name(self) -> str:

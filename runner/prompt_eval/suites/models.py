@@ -1,5 +1,6 @@
 """The `model` and `judge` settings."""
 
+import os
 import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -109,13 +110,23 @@ class ModelSettings(Section):
     timeout: PositiveFloat | None = Field(default=None, description="Seconds to wait for one reply.")
     price: PriceSettings | None = Field(default=None, description="Overrides the known price.")
 
+    @property
+    def provider(self) -> str:
+        return self.id.partition(":")[0]
+
+    @property
+    def signs_in(self) -> bool:
+        """Whether it is on a cloud, and has no key to it."""
+        has_key = any(os.environ.get(each, "").strip() for each in CLOUDS.get(self.provider, ()))
+        return self.provider in CLOUDS and not (self.api_key_env or has_key)
+
     @model_validator(mode="after")
     def _check_endpoint(self) -> Self:
         if self.id.startswith("http:") and not self.base_url:
             raise ValueError("an `http` model needs `base_url`: the address of your endpoint.")
         if self.api_key_env and not self.api_key_env.isidentifier():
             raise ValueError("`api_key_env` is the name of an environment variable, never the key itself.")
-        provider = self.id.partition(":")[0]
+        provider = self.provider
         if provider == "openai" and self.api == "messages":
             raise ValueError(
                 "an `openai` model speaks `responses` or `chat`. Write `anthropic:` for Messages."

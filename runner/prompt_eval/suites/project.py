@@ -128,6 +128,7 @@ def _code(settings: SuiteSettings, tree: Tree, folder: str) -> Code | None:
         settings.setup,
         watch,
         settings.timeout,
+        frozenset(each.provider for each in (settings.model, settings.judge) if each and each.signs_in),
     )
 
 
