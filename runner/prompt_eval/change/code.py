@@ -11,6 +11,7 @@ from prompt_eval.change.loaded import LoadedSuite
 from prompt_eval.change.types import Change, Comparison, PairedCase
 from prompt_eval.checks.tools import vet_tools
 from prompt_eval.core.errors import Problem
+from prompt_eval.core.media import replaced
 from prompt_eval.core.messages import Model, Script, Setup
 from prompt_eval.core.text import diff_of, quote, some
 from prompt_eval.core.values import digest
@@ -155,6 +156,5 @@ def _shown(script: Script, setup: Setup) -> str:
     setup = script.applied_to(setup)
     settings = {**setup.params, "tools": [tool._asdict() for tool in setup.tools]}
     settings |= {"output_schema": setup.output.schema} if setup.output else {}
-    return "\n".join(
-        [*(f"[{each.role}] {each.content}" for each in script.messages), *settings_shown(settings)]
-    )
+    lines = [*(f"[{each.role}] {each.content}" for each in script.messages), *settings_shown(settings)]
+    return replaced("\n".join(lines), lambda media: f"[{media.name} {media.id[:8]}]")

@@ -5,7 +5,7 @@ So templates, cache keys and the judge handle media as they handle text, and no 
 
 import re
 import tempfile
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -35,6 +35,8 @@ ENDINGS = (
 OPENING = "[media:"
 MARK = re.compile(r"\[media:([0-9a-f]{32})(?::(\w+))?\]")
 MOVED = "(see the attached file)"
+ENCODED = re.compile(r'(?:data:[\w/+.-]*;base64,|(?<="data": "))([A-Za-z0-9+/]+=*)')
+LONGEST_WORD = 200  # any longer, and it is an encoded file
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,9 @@ def mark_of_file(name: str, read: Callable[[], bytes], place: object, declared: 
 
 
 def mark_of_bytes(content: bytes, declared: str, place: object) -> str:
-    path = _folder() / _id_of(content)
-    if not path.exists():
-        path.write_bytes(content)
+    if (own := _id_of(content)) in KNOWN:
+        return f"{OPENING}{own}]"
+    path = _save(content, _folder() / own)
     return mark_of_file(f"inline {declared}", path.read_bytes, place, declared)
 
 
@@ -115,23 +117,39 @@ def named(text: str) -> str:
     return replaced(text, lambda media: f"[{media.name}]")
 
 
-def path_of(media: Media) -> str:
-    """A copy on disk, for the team's code."""
-    path = _folder() / f"{media.id}.{media.type.partition('/')[2]}"
-    if not path.exists():
-        with tempfile.NamedTemporaryFile(
-            dir=_folder(), delete=False
-        ) as partial:  # both sides may ask at once
-            partial.write(media.read())
-        Path(partial.name).replace(path)
-    return str(path)
+def with_paths(text: str, folder: Path) -> str:
+    """For the team's code. The copies are renewed, as an earlier call may have changed them."""
+
+    def path_of(media: Media) -> str:
+        folder.mkdir(exist_ok=True)
+        return str(_save(media.read(), folder / f"{media.id}.{media.type.partition('/')[2]}"))
+
+    return replaced(text, path_of)
 
 
-def with_marks(text: str) -> str:
-    """The reverse of `path_of`."""
-    if not KNOWN or str(_folder()) not in text:
+def with_marks(text: str, folder: Path) -> str:
+    """The reverse of `with_paths`."""
+    if not KNOWN or str(folder) not in text:
         return text
-    return re.sub(rf"(?:file://)?{re.escape(str(_folder()))}/([0-9a-f]{{32}})\.\w+", rf"{OPENING}\1]", text)
+    endings = "|".join(each.partition("/")[2] for each in SIGNATURES)
+    path = rf"(?:file://)?{re.escape(str(folder))}/([0-9a-f]{{32}})\.(?:{endings})"
+    return re.sub(path, rf"{OPENING}\1]", text)
+
+
+def without_base64(text: str) -> str:
+    """An application's request, with a short name for each file in it."""
+
+    def name(found: re.Match[str]) -> str:
+        try:
+            content = b64decode(found[1])
+        except ValueError:
+            return found[0]
+        if known := KNOWN.get(own := _id_of(content)):
+            return f"[{known.name}]"
+        is_file = found[0] != found[1] or len(content) > LONGEST_WORD
+        return f"[file {own[:8]}, {len(content):,} bytes]" if is_file else found[0]
+
+    return ENCODED.sub(name, text) if ";base64," in text or '"data": "' in text else text
 
 
 def sendable(messages: tuple[Message, ...]) -> tuple[Message, ...]:
@@ -147,6 +165,13 @@ def sendable(messages: tuple[Message, ...]) -> tuple[Message, ...]:
             message = message._replace(content=replaced(message.content, lambda _: MOVED))
         found.append(message)
     return (*found, *[Message("user", waiting)] * bool(waiting))
+
+
+def _save(content: bytes, path: Path) -> Path:
+    """Whole or not at all, as another thread may be reading it."""
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+        partial.write(content)
+    return Path(partial.name).replace(path)
 
 
 def _id_of(content: bytes) -> str:

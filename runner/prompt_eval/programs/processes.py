@@ -153,7 +153,7 @@ class Worker:
             listener.bind(name)
             listener.listen()
             listener.settimeout(limits.LOAD_SECONDS)
-            self._send({"fork": name, "address": address, "env": env, "modules": modules})
+            self._send(json.dumps({"fork": name, "address": address, "env": env, "modules": modules}))
             copy = Worker(self._groups, 0, listener.accept()[0], self._log, address)
         copy.parent, copy._group = self.address, copy.receive(limits.LOAD_SECONDS).value
         if not copy.is_alive:
@@ -161,9 +161,10 @@ class Worker:
         self._groups.adopt(copy._group)
         return copy
 
-    def call(self, values: Mapping[str, Any], timeout: float, waited: Waited = float) -> Result:
+    def call(self, values: str, timeout: float, waited: Waited = float) -> Result:
+        """`values` is JSON."""
         with suppress(OSError):  # it has died, which reading shows
-            self._send({"values": values})
+            self._send(f'{{"values": {values}}}')
         return self.receive(timeout, waited)
 
     def receive(self, timeout: float, waited: Waited = float) -> Result:
@@ -190,9 +191,9 @@ class Worker:
         self._groups.end(self._group)
         self._channel.close()
 
-    def _send(self, message: object) -> None:
+    def _send(self, line: str) -> None:
         self._channel.settimeout(limits.LOAD_SECONDS)
-        self._channel.sendall(json.dumps(message).encode() + b"\n")
+        self._channel.sendall(f"{line}\n".encode())
 
 
 TOO_LARGE = Result(crash=f"its result is over {limits.RESULT_BYTES // 2**20} MiB")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from prompt_eval.core import limits
 from prompt_eval.core.errors import Problem
+from prompt_eval.core.media import with_marks, with_paths
 from prompt_eval.core.text import quote
 from prompt_eval.files.trees.tree import Tree
 from prompt_eval.programs.checkout import Checkout
@@ -102,7 +103,7 @@ class Program:
         if self.host.refusal:
             raise Problem(f"{quote(self.code.name)} was not run. {self.host.refusal}")
         checkout = self.checkout = Checkout(self.tree, self.code, self.host)
-        self._folder, self._placeless = checkout.folder, checkout.placeless
+        self._folder, self._media, self._placeless = checkout.folder, checkout.media, checkout.placeless
         self._groups, self._same_code = Groups(), SameCode(checkout, self.host.changed)
         self._env = environment_of(checkout, self.code)
         if setup := self.code.setup:
@@ -141,12 +142,12 @@ class Program:
                 return None
 
     def _call(self, worker: Worker, values: Mapping[str, Any], waited: Waited) -> Result:
-        result = worker.call(values, self.code.timeout, waited)
+        result = worker.call(self._written(values), self.code.timeout, waited)
         self._late_imports += worker.said.get("modules", ())
         return self._same_on_both_sides(self._vetted(worker, result))
 
     def _call_command(self, address: str, values: Mapping[str, Any], waited: Waited) -> Result:
-        code, given, env = self.code, json.dumps(values).encode(), self._env | self._gateway_env(address)
+        code, given, env = self.code, self._written(values).encode(), self._env | self._gateway_env(address)
         try:
             result = run_command(self._groups, code.command, self._folder, env, code.timeout, given, waited)
         except OSError as error:
@@ -155,8 +156,14 @@ class Program:
             raise self._missing(result.crash)
         return self._same_on_both_sides(result)
 
+    def _written(self, values: Mapping[str, Any]) -> str:
+        return with_paths(json.dumps(values), self._media)
+
     def _same_on_both_sides(self, result: Result) -> Result:
-        return Result(*json.loads(self._placeless(json.dumps(result, ensure_ascii=False))))
+        text = json.dumps(result, ensure_ascii=False)
+        if self.code.kind == "builder" and not result.crash:
+            text = with_marks(text, self._media)
+        return Result(*json.loads(self._placeless(text)))
 
     def _vetted(self, worker: Worker, result: Result) -> Result:
         """Raises a Problem if the environment is at fault, and not the code."""

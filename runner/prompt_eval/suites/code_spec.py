@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from prompt_eval.core.errors import BrokenPrompt
+from prompt_eval.core.errors import BadInput, BrokenPrompt
 from prompt_eval.core.messages import Message, Script
+from prompt_eval.core.text import quote
 from prompt_eval.files.documents.place import Place
 from prompt_eval.files.trees.tree import Tree
-from prompt_eval.programs.program import DoesNotLoad, Program, Session, program_of
+from prompt_eval.programs.program import DoesNotLoad, Program, program_of
 from prompt_eval.programs.signatures import variables_of
 from prompt_eval.programs.types import Result
-from prompt_eval.suites.built import printed_value, read_built
+from prompt_eval.suites.built import BuiltRequest, printed_value, read_built
 from prompt_eval.suites.cases.types import Case
 from prompt_eval.suites.project import Suite
 from prompt_eval.suites.prompt_spec import PromptSpec, Version, merged_params, spec_of
@@ -33,12 +34,23 @@ class CodeSpec(PromptSpec):
         return self.script(case).messages
 
     def arguments(self, case: Case) -> dict[str, Any]:
-        """The last of a case's fixed messages is its `input`, and those before are its `history`."""
-        values = self.values_of(case)
+        """The user's last message is a dialogue's `input`, and those before it are its `history`."""
+        values: dict[str, Any] = ({HISTORY: []} if self.takes else {}) | self.values_of(case)
         if case.history:
-            earlier = [{"role": each.role, "content": each.content} for each in case.history[:-1]]
-            values |= {"input": case.history[-1].content, HISTORY: earlier}
+            before, last, _ = case.around_input
+            values |= {"input": last, HISTORY: list(map(_written, before))}
         return {name: value for name, value in values.items() if self.takes is None or name in self.takes}
+
+
+def _written(message: Message) -> dict[str, Any]:
+    """As Chat Completions has it."""
+    written: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.tool_calls:
+        written["tool_calls"] = [
+            {"id": each.id, "type": "function", "function": {"name": each.name, "arguments": each.arguments}}
+            for each in message.tool_calls
+        ]
+    return written | ({"tool_call_id": message.tool_call_id} if message.tool_call_id else {})
 
 
 class Building(NamedTuple):
@@ -52,18 +64,15 @@ class Building(NamedTuple):
 @dataclass(frozen=True)
 class BuilderSpec(CodeSpec):
     configured_params: Mapping[str, Any]
-    _results: dict[str, Result] = field(default_factory=dict)
+    _built: dict[str, BuiltRequest | Result] = field(default_factory=dict)
 
     def sends(self, variable: str) -> bool:
         return variable == "input" or super().sends(variable)
 
     def script(self, case: Case) -> Script:
-        place, result = Place(self.program.code.name), self._build(self.arguments(case))
-        if result.crash:
-            raise BrokenPrompt(place, f"{result.crash}.")
-        built = read_built(printed_value(result.value) if self.program.code.command else result.value, place)
-        if HISTORY in (self.takes or ()) and "input" in self.prompt.uses:
-            case = replace(case, history=())
+        built = self._build(self.arguments(case))
+        if case.history and self.sends(HISTORY):
+            case = replace(case, history=case.history[len(case.around_input[0]) :])
         # From here it is a prompt like any other, which an `input` that it does not take follows.
         prompt = replace(self.prompt, render=lambda _: built.messages, has_roles=built.has_roles)
         messages = PromptSpec.messages(replace(self, prompt=prompt), case)
@@ -73,27 +82,45 @@ class BuilderSpec(CodeSpec):
             attached = attached._replace(params=params)
         return Script(self.finished(messages), case.followups, case.tool_results, attached)
 
-    def _build(self, arguments: dict[str, Any]) -> Result:
-        def job(session: Session) -> Building:
-            return Building(session.call(arguments, float))
-
+    def _build(self, arguments: dict[str, Any]) -> BuiltRequest:
         key = json.dumps(arguments)
-        if key not in self._results:
+        if key not in self._built:
             # One hang is enough to know, and each would take the whole limit.
-            hung = self._results.get("")
-            try:
-                self._results[key] = hung or self.program.run(job).result
-            except DoesNotLoad as fault:
-                return Result(crash=f"it does not load: {fault}")
-            if self._results[key].has_hung:
-                self._results[""] = self._results[key]
-        return self._results[key]
+            self._built[key] = self._built.get("") or self._call(arguments)
+        if isinstance(built := self._built[key], BuiltRequest):
+            return built
+        if built.has_hung:
+            self._built[""] = built
+        raise BrokenPrompt(Place(self.program.code.name), f"{built.crash}.")
+
+    def _call(self, arguments: dict[str, Any]) -> BuiltRequest | Result:
+        """The request, or else the crash."""
+        code = self.program.code
+        try:
+            result = self.program.run(lambda session: Building(session.call(arguments, float))).result
+        except DoesNotLoad as fault:
+            return Result(crash=f"it does not load: {fault}")
+        if result.crash:
+            return result
+        built = read_built(printed_value(result.value) if code.command else result.value, Place(code.name))
+        # Files become marks before the request is kept, or memory would hold them all.
+        return built._replace(messages=tuple(map(self.with_files, built.messages)))
 
 
 @dataclass(frozen=True)
 class AppSpec(CodeSpec):
     def script(self, case: Case) -> Script:
         """Its one message holds the application's arguments."""
+        if case.history:
+            before, _, after = case.around_input
+            if after:
+                advice = "An `app` runs its own tools, so end the case with the user's message."
+                raise BadInput(case.place, f"this dialogue ends in a tool's result. {advice}")
+            if before and not self.sends(HISTORY):
+                advice = f"Give {quote(self.program.code.name)} a parameter `{HISTORY}`."
+                raise BrokenPrompt(
+                    case.place, f"the earlier messages would not reach the application. {advice}"
+                )
         arguments = json.dumps(self.arguments(case), ensure_ascii=False, indent=1)
         return Script((Message("user", arguments),), case.followups)
 

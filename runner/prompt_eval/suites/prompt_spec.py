@@ -52,11 +52,7 @@ class PromptSpec:
     def finished(self, messages: Iterable[Message]) -> tuple[Message | Spliced, ...]:
         """With their attachments loaded, and in the form that takes the least memory."""
         found: list[Message | Spliced] = []
-        for position, message in enumerate(messages):
-            if EDGE in message.content:
-                message = message._replace(
-                    content=with_attachments(message.content, self.load_file, self.version[-1])
-                )
+        for position, message in enumerate(map(self.with_files, messages)):
             is_long = len(message.content) > LONG_CHARACTERS
             found.append(
                 Spliced.of(message, self.long_texts.setdefault(position, message.content))
@@ -64,6 +60,11 @@ class PromptSpec:
                 else message
             )
         return tuple(found)
+
+    def with_files(self, message: Message) -> Message:
+        if EDGE not in message.content:
+            return message
+        return message._replace(content=with_attachments(message.content, self.load_file, self.version[-1]))
 
     def values_of(self, case: Case) -> dict[str, Any]:
         values = {**self.shared_values, **case.values}

@@ -15,6 +15,7 @@ from prompt_eval.core import limits
 from prompt_eval.core.concurrency import in_thread
 from prompt_eval.core.errors import Problem
 from prompt_eval.core.masking import mask
+from prompt_eval.core.media import without_base64
 from prompt_eval.core.messages import Message, Model, Reply, Script, Setup
 from prompt_eval.core.results import Step
 from prompt_eval.core.text import clip, quote, well_formed
@@ -264,6 +265,6 @@ def _step(call: Call) -> Step:
     ]
     request, answer = (
         clip(mask(well_formed(each)), SHOWN_CHARACTERS)
-        for each in (shown(call.body), "\n".join(filter(None, said)))
+        for each in (without_base64(shown(call.body)), "\n".join(filter(None, said)))
     )
     return Step(call.request.setup.model.id, request, answer, digest(call.body))

@@ -61,12 +61,13 @@ async function call(run, values) {
 
 // Messages and schemas are known by what they have, as no framework is imported here.
 function plain(value) {
+  if (value instanceof Uint8Array) return `data:;base64,${Buffer.from(value).toString("base64")}`;
   if (value?.["~standard"]?.jsonSchema) return value["~standard"].jsonSchema.input({ target: "draft-07" });
   if (value?._zod) return require("zod/v4/core").toJSONSchema(value);
   if (value?._def && value.safeParse) return require("zod-to-json-schema").zodToJsonSchema(value);
   if (value?.jsonSchema && "validate" in value) return value.jsonSchema;
   if (typeof value?.toChatMessages === "function") return value.toChatMessages();
-  if (typeof value?.getType === "function") return { role: value.getType(), content: value.content };
+  if (typeof value?.getType === "function") return { role: value.getType(), content: value.content, tool_calls: value.tool_calls };
 }
 
 function scriptsOutside() {

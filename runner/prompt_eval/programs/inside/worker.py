@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 import dataclasses
 import enum
 import gc
@@ -79,6 +80,8 @@ def plain(value: Any) -> Any:
         return plain(value.value)
     if value is None or isinstance(value, (str, int, float)):
         return value
+    if isinstance(value, bytes):
+        return f"data:;base64,{base64.b64encode(value).decode()}"
     if isinstance(value, Mapping):
         return {str(plain(key)): plain(each) for key, each in value.items()}
     if hasattr(value, "_asdict"):

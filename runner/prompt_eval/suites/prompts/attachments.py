@@ -19,6 +19,7 @@ TYPE_KEYS = ("media_type", "mediaType", "mime_type", "mimeType")
 EDGE = token(8)
 BETWEEN_EDGES = re.compile(f"{EDGE}(\\w*):(.*?){EDGE}", re.DOTALL)
 DATA_URL = re.compile(r"data:([\w/+.-]*)[^,]*;base64,")
+BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}=*")
 
 
 def attachment(address: str, detail: str = "") -> str:
@@ -35,9 +36,9 @@ def attachment_in(part: dict[str, Any], place: object) -> str:
             f"the part {quote(part.get('type'))} holds no file. Give it a `file://` path or a data URL.",
         )
     kind = next((own[key] for key in TYPE_KEYS if own.get(key)), None)
-    is_bare = kind and not address.startswith(("data:", PREFIX, "http"))
+    is_bare = (kind or BASE64.fullmatch(address)) and not address.startswith(("data:", PREFIX, "http"))
     detail = own.get("detail") if own.get("detail") in ("low", "high", "original") else ""
-    return attachment(f"data:{kind};base64,{address}" if is_bare else address, str(detail))
+    return attachment(f"data:{kind or ''};base64,{address}" if is_bare else address, str(detail))
 
 
 def with_attachments(text: str, load: Callable[[str], Any], place: object) -> str:

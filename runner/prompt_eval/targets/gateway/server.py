@@ -14,6 +14,7 @@ from aiohttp import web
 
 from prompt_eval.core import limits
 from prompt_eval.core.errors import Problem
+from prompt_eval.core.media import without_base64
 from prompt_eval.core.messages import Message, Model, Reply, Request, Setup
 from prompt_eval.core.text import quote
 from prompt_eval.models.providers.base import TOKEN_LIMITS
@@ -141,7 +142,7 @@ class Gateway:
             _model(operation, name, calls.configured), {key: sent[key] for key in PRICED if key in sent}
         )
         headers = tuple((key, asked.headers[key]) for key in PASSED_ON if key in asked.headers)
-        request = Request(setup, (Message("user", written),), written, headers)
+        request = Request(setup, (Message("user", without_base64(written)),), written, headers)
         # An application that asks the same again wants another sample. A vector is always the same.
         repeat = calls.repeats[written] if calls is not self.outside_cases else 0
         salt = calls.salt + f" again {repeat}" * bool(repeat) if operation in WRITES_TEXT else ""
