@@ -36,7 +36,7 @@ def test_one_comment_goes_from_red_to_green(
     }
     [comment] = github.bodies()
     for text in (comment, red.summary):
-        assert "1 case regressed in `shop`" in text
+        assert "needs review in `shop`. Worse overall: 0 fixed, 1 broke" in text
         assert "add the label `prompt-eval:accept`" in text
         assert "prompt-eval run --base main --suite shop" in text
     assert [each["state"] for each in github.statuses[first.head_sha]] == ["pending", "failure"]
@@ -252,6 +252,6 @@ def test_each_config_of_a_monorepo_has_its_own_comment_and_status(
         "prompt-eval/b": "success",
         "prompt-eval/other-model": "success",
     }
-    assert ["regressed in" in body for body in github.bodies()] == [True, False, False]
+    assert ["needs review" in body for body in github.bodies()] == [True, False, False]
     assert red.annotations[0].properties["file"] == f"a/{PROMPT}"
     assert red.outputs["report"] == "prompt-eval-reports/prompt-eval-a.json"

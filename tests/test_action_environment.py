@@ -74,7 +74,7 @@ def test_a_label_accepts_under_an_apps_token(job: Job, github: FakeGitHub, workf
     github.login = "some-app[bot]"
     job.run()
     assert workflow.pull_request(label=LABEL).run().code == 0
-    assert "1 case regressed in `shop`, accepted by `maintainer`" in github.bodies()[0]
+    assert "regressions in `shop`, accepted by `maintainer`" in github.bodies()[0]
 
 
 def test_a_job_that_cannot_set_a_status_says_why_no_label_helps(

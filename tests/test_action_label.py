@@ -117,7 +117,7 @@ def test_an_unrelated_event_does_not_give_noise_another_try(
     for job in (workflow.pull_request(label="docs"), workflow.pull_request(action="edited")):
         result = job.run()
         assert (result.code, result.outputs["verdict"]) == (1, "review")
-        assert "1 case regressed in shop" in result.summary
+        assert "needs review in shop" in result.summary
     assert (len(provider.calls), len(github.writes)) == before
     assert job.run().code == 0  # a re-run measures
 

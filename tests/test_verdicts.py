@@ -105,7 +105,7 @@ def test_a_prompt_that_breaks_most_cases_is_not_resampled_in_full(repo, provider
     result = repo.run()
     assert len(result.suite["regressions"]) + len(result.suite["not_resampled"]) == 80
     assert len(provider.calls) < 450
-    assert "at least" in result.markdown.splitlines()[0]
+    assert "80 broke" in result.markdown.splitlines()[0]
     assert "80 cases: `total` is wrong" in result.markdown
 
 

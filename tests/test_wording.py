@@ -67,7 +67,7 @@ def test_one_broken_case_is_named_beside_fragile_ones_and_many_fixes(repo, provi
         ["c3", "c7"],
     )
     assert [each["confirmed"] for each in suite["fixed"]] == [True] * 12
-    assert "Better overall: 12 fixed, 1 regressed, 2 fragile." in result.markdown
+    assert "Better overall: 12 fixed, 1 broke" in result.markdown
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_a_category_that_falls_is_not_excused_by_gains_elsewhere(repo, provider)
     ],
 )
 def test_a_variant_is_one_line_that_leaves_the_case_and_a_long_prefix_alone(repo, provider, prompt, keeps):
-    open_shop(repo, provider, {PROMPT: "Old."})
+    open_shop(repo, provider, {PROMPT: "Old.", CONFIG: config(blame=False)})
     fails_when(provider, lambda call: "Old." not in call.text and item(call) < 2)
     repo.write({PROMPT: prompt})
     assert repo.run().verdict == "review"

@@ -26,7 +26,7 @@ def test_a_regression_cannot_merge_and_its_fix_can(
 
         assert (red.code, [each.name for each in red.annotations]) == (1, ["error"]), red.output
         [comment] = gitea.bodies()
-        assert "1 case regressed in `shop`" in comment
+        assert "needs review in `shop`" in comment
         assert not gitea.merge()
 
         repo.commit({PROMPT: f"{GOOD} Please."})
