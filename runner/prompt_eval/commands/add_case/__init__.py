@@ -5,17 +5,17 @@ from typing import Any
 
 import click
 
-from prompt_eval.commands.add_case.add import NewCases, add_cases
-from prompt_eval.commands.add_case.entries import cases_of_log, new_rows
+from prompt_eval.commands.add_case.add import NewCases, add_cases, suite_to_add_to
+from prompt_eval.commands.add_case.entries import Logged, cases_of_log, new_rows
 from prompt_eval.commands.add_case.redaction import PATTERNS, Redactor
 from prompt_eval.commands.editing.yaml_text import as_yaml
 from prompt_eval.commands.flags import FILE, Flags, config_flag, inside, with_flags
 from prompt_eval.core.text import count, quote
-from prompt_eval.files.documents.read import read_jsonl
 from prompt_eval.files.trees.git import project_root
 from prompt_eval.files.trees.working import WorkingTree
 from prompt_eval.reports.escaping import printable
 from prompt_eval.suites.cases import cells
+from prompt_eval.suites.prompt_spec import highest_version, load_spec
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -38,8 +38,8 @@ def _field(text: str) -> tuple[str, Any]:
 @click.option("--bug", "bug_reference", metavar="REF", help="The ticket or link. It makes the case critical.")
 @click.option("--input", metavar="TEXT", help="What the user sent.")
 @click.option("--var", "vars", multiple=True, type=_pair, metavar="NAME=VALUE", help="A template variable.")
-@click.option("--from", "log", type=FILE, help="A JSONL log with `input`, `vars` or `messages` in each row.")
-@click.option("--pick", multiple=True, metavar="ID", help="Only this row of the log.")
+@click.option("--from", "log", type=FILE, help="A log of inputs or requests, or exported traces.")
+@click.option("--pick", multiple=True, metavar="ID", help="Only this row, call or trace of the log.")
 @click.option("--expected", type=_answer, metavar="ANSWER", help="The whole answer: text, a number or JSON.")
 @click.option(
     "--field",
@@ -82,16 +82,17 @@ def command(
         raise click.UsageError("--pick needs a log. Give --from.")
     keys |= {name: dict(keys[name]) for name in ("vars", "expected_fields")}
     keys |= {name: list(value) for name, value in keys.items() if isinstance(value, tuple)}
-    # A log may lie anywhere, since it is better kept out of the repository.
-    logged = (
-        cases_of_log(read_jsonl(WorkingTree(log.resolve().parent), log.resolve().name), pick) if log else []
-    )
     redactor, root = Redactor(redact, redact_pattern), project_root(Path.cwd())
-    rows = new_rows(keys, logged, redactor)
-    request = NewCases(rows, suite, inside(root, file) if file else None, skip_duplicates, dry_run)
-    addition = add_cases(flags.side(WorkingTree(root), root), root, request)
+    side, path = flags.side(WorkingTree(root), root), inside(root, file) if file else None
+    logged = Logged([], [])
+    if log:  # it may lie anywhere, since it is better kept out of the repository
+        chosen = suite_to_add_to(side, root, suite, path)
+        spec = load_spec(chosen, highest_version(chosen), chosen.tree)
+        logged = cases_of_log(str(log), pick, spec, keys["vars"].keys())
+    rows = new_rows(keys, logged.cases, redactor)
+    addition = add_cases(side, root, NewCases(rows, suite, path, skip_duplicates, dry_run))
 
-    lines = [f"Skipped {duplicate}" for duplicate in addition.duplicates]
+    lines = [*logged.notes, *(f"Skipped {duplicate}" for duplicate in addition.duplicates)]
     if dry_run and addition.added:
         lines.append(as_yaml([row for _, row in addition.added]))
     if redact or redact_pattern:

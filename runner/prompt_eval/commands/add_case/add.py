@@ -41,10 +41,14 @@ class Addition(NamedTuple):
     duplicates: list[str]
 
 
-def add_cases(side: Side, root: Path, request: NewCases) -> Addition:
+def suite_to_add_to(side: Side, root: Path, name: str | None, path: str | None) -> Suite:
     # A file that is yet to be made can already belong to a suite, by a pattern or by the layout.
-    with_file = replace(side, tree=EditedTree(root, request.path, b"")) if request.path else side
-    suite = replace(choose_suite(with_file, request.suite, request.path), tree=side.tree)
+    with_file = replace(side, tree=EditedTree(root, path, b"")) if path else side
+    return replace(choose_suite(with_file, name, path), tree=side.tree)
+
+
+def add_cases(side: Side, root: Path, request: NewCases) -> Addition:
+    suite = suite_to_add_to(side, root, request.suite, request.path)
     path = request.path or regression_file(suite)
     side.tree.find(path)  # refuses a path that leads outside, before anything is created there
     with nullcontext(lambda content: None) if request.is_dry_run else replacing(root / path) as write:

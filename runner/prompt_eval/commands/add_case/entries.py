@@ -1,15 +1,21 @@
 """The rows to add: those of a production log, with what the command line says laid over them."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Sequence, Set
+from typing import Any, NamedTuple
 
 from prompt_eval.commands.add_case.redaction import Redactor
 from prompt_eval.core.errors import BadInput, ProblemList
 from prompt_eval.core.text import quote
 from prompt_eval.core.values import as_text
 from prompt_eval.files.documents.place import Place
-from prompt_eval.files.documents.read import Document
+from prompt_eval.files.documents.read import Document, is_table
 from prompt_eval.suites.cases.keys import CHECK_KEYS, OWN_KEYS
+from prompt_eval.suites.prompt_spec import PromptSpec
+from prompt_eval.traffic.calls import Call
+from prompt_eval.traffic.read import read_calls
+from prompt_eval.traffic.reasons import ADVICE, LeftOut, Reason, nothing_usable, reworded_note
+from prompt_eval.traffic.records import Records
+from prompt_eval.traffic.recovery import Recovery, Row, fault_of, input_of
 
 COMMAND_LINE = Place("the new case")
 # These are the team's own words about a case, and not the user's data.
@@ -24,7 +30,6 @@ KEPT_KEYS = (OWN_KEYS | CHECK_KEYS | {"input", "context"}) - {
     "refusal",
     "forbidden",
 }
-PROMPT_ROLES = ("system", "developer")
 
 
 def new_rows(given: dict[str, Any], logged: Sequence[Document], redactor: Redactor) -> list[Document]:
@@ -50,55 +55,74 @@ def _rank(key: str) -> int:
     return FIRST_KEYS.index(key) if key in FIRST_KEYS else len(FIRST_KEYS) + (key == "note")
 
 
-def cases_of_log(log: Document, picked: Sequence[str]) -> list[Document]:
-    rows = list(log.items())
+class Logged(NamedTuple):
+    cases: list[Document]
+    notes: list[str]
+
+
+def cases_of_log(path: str, picked: Sequence[str], spec: PromptSpec, given: Set[str]) -> Logged:
+    """`given` names the command line's variables. A plain row that makes no case is an error."""
+    records = Records(path, is_strict=True)
+    calls, recovery = read_calls(records), Recovery(spec)
     if picked:
-        rows = [each for each in rows if _id(each.value) in picked]
-        for missing in set(picked) - {_id(each.value) for each in rows}:
-            raise BadInput(log.place, f"no row has the id {quote(missing)}. Correct `--pick`.")
-    if not rows:
-        raise BadInput(log.place, "the log is empty, so there is nothing to add.")
-    cases, problems = [], ProblemList()
-    for row, place in rows:
-        try:
-            cases.append(Document(_case(row), place))
-        except ValueError as error:
-            problems.add(BadInput(place, str(error)))
+        for missing in set(picked) - {name for call in calls for name in (call.id, call.trace)}:
+            raise BadInput(path, f"no row has the id {quote(missing)}. Correct `--pick`.")
+    # Whoever names a call, or exports those of one prompt, has said that they are of this suite.
+    systems = {
+        call.messages[0].content if call.messages[0].role == "system" else None
+        for call in calls
+        if call.messages
+    }
+    is_one_prompt = len(systems) == 1 and None not in systems
+    rows = recovery.rows(calls, lambda call: call.kind == "row" or call.id in picked or is_one_prompt)
+    cases, left_out, problems = [], LeftOut(), ProblemList()
+    for call, row in zip(calls, rows, strict=True):
+        if picked and call.id not in picked and call.trace not in picked:
+            continue
+        if call.kind == "row":
+            with problems.collect():
+                cases.append(Document(_of_row(call, row, recovery.needs - given) | _note(call), call.place))
+        elif isinstance(row, Reason):
+            left_out.add(row, call.place)
+        else:
+            cases.append(Document(({"id": call.id} if call.id else {}) | row | _note(call), call.place))
     problems.raise_any()
-    return cases
+    if not cases:
+        raise BadInput(path, nothing_usable(left_out))
+    return Logged(cases, [*left_out.lines(), *reworded_note(0 if picked else recovery.reworded)])
 
 
-def _id(row: Any) -> str | None:
-    return as_text(row["id"]) if isinstance(row, dict) and "id" in row else None
+def _of_row(call: Call, recovered: Row | Reason, needs: Set[str]) -> Row:
+    blanks: list[Any] = [None, {}, [], ""] if is_table(call.place.path) else [None, {}, []]
+    case = {key: value for key, value in call.row.items() if key in KEPT_KEYS and value not in blanks}
+    case |= {"vars": call.variables} if call.variables else {}
+    has_input = bool(case.keys() & {"input", "vars", "turns"})
+    lacks = needs - {*case, *call.variables}
+    if (
+        not call.messages
+        and has_input
+        and (not (lacks or "model" in call.row) or isinstance(recovered, Reason))
+    ):
+        return case
+    if isinstance(recovered, dict):
+        found = recovered.get("vars", {})
+        if all(as_text(call.variables.get(name, own)) == as_text(own) for name, own in found.items()):
+            own = {key: value for key, value in case.items() if key != "input" and key not in found}
+            return own | recovered | ({"vars": found | call.variables} if call.variables else {})
+    if not call.messages:
+        raise BadInput(call.place, "this row has no `input`, `vars` or `messages`. Add one.")
+    if isinstance(recovered, Reason) and lacks - {"input"}:
+        advice = ADVICE.get(recovered, "Remove it, or choose others with `--pick`.")
+        raise BadInput(call.place, f"no case can be made of a call {recovered.value}. {advice}")
+    # The system prompt is what is under test.
+    said = [each for each in call.messages if each.role != "system"]
+    if not said:
+        raise BadInput(call.place, "its messages hold nothing that the user said.")
+    if fault := fault_of({"input": input_of(said)}, call):
+        raise BadInput(call.place, f"no case can be made of a call {fault.value}. Remove it.")
+    return case | {"input": input_of(said)}
 
 
-def _case(row: Any) -> dict[str, Any]:
-    if not isinstance(row, dict):
-        raise ValueError('a row of a log is an object, such as `{"input": "..."}`.')
-    case = {key: value for key, value in row.items() if key in KEPT_KEYS and value not in (None, {}, [])}
-    output = row.get("output")
-    requests = [each for each in (row, row.get("request"), row.get("body")) if isinstance(each, dict)]
-    messages = case.get("input", next((each["messages"] for each in requests if "messages" in each), None))
-    if isinstance(messages, list) and all(isinstance(each, dict) and "role" in each for each in messages):
-        # The system prompt is what is under test, and the last reply is what went wrong.
-        said = [_message(each) for each in messages if each["role"] not in PROMPT_ROLES]
-        while said and said[-1]["role"] == "assistant":
-            output = said.pop()["content"]
-        if not said:
-            raise ValueError("its messages hold nothing that the user said.")
-        case["input"] = said if len(said) > 1 else said[0]["content"]
-    if not case.keys() & {"input", "vars", "turns"}:
-        raise ValueError("this row has no `input`, `vars` or `messages`. Add one.")
-    notes = [row.get("reason"), output and f"Production replied: {as_text(output)}"]
-    return case | ({"note": "\n".join(as_text(note) for note in notes if note)} if any(notes) else {})
-
-
-def _message(message: dict[str, Any]) -> dict[str, str]:
-    content = message.get("content")
-    parts: list[Any] = content if isinstance(content, list) else [{"text": content}]
-    is_text = all(isinstance(part, dict) and isinstance(part.get("text"), str) for part in parts)
-    if message["role"] not in ("user", "assistant") or message.get("tool_calls") or not is_text:
-        raise ValueError(
-            "only text from the user and the assistant can be replayed, not tool calls or images."
-        )
-    return {"role": message["role"], "content": "\n".join(part["text"] for part in parts)}
+def _note(call: Call) -> dict[str, str]:
+    notes = [call.row.get("reason"), call.reply and f"Production replied: {call.reply}"]
+    return {"note": "\n".join(as_text(note) for note in notes if note)} if any(notes) else {}

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 
 from prompt_eval.commands.canary.advice import PERCENTILES, CanaryMeasure, Margins
 from prompt_eval.commands.canary.live_checks import live_checks
-from prompt_eval.commands.canary.logs import FIELDS, LINE_BYTES, LogReader
+from prompt_eval.commands.canary.logs import FIELDS, LogReader
 from prompt_eval.commands.canary.monitor import CanaryResult, Monitor
 from prompt_eval.commands.flags import FILE, Flags, config_flag, with_flags
 from prompt_eval.core.errors import Problem
@@ -69,7 +69,7 @@ def command(
     report: Path | None,
     failures: Path | None,
 ) -> None:
-    """Compare two prompt versions by their logged replies (JSONL; `-` is standard input).
+    """Compare two prompt versions by their logged replies (a log or exported traces; `-` is standard input).
 
     Give --baseline and --candidate, or two logs: the baseline's, then the candidate's.
     Exits with 0 to promote, 1 to roll back, 3 to wait, and 2 when it could not measure.
@@ -90,10 +90,11 @@ def command(
                     mask(well_formed(json.dumps(failure, ensure_ascii=False))).encode() + b"\n"
                 )
 
-        chosen, reader = _suite(flags, suite), LogReader(dict(fields))
+        chosen = _suite(flags, suite)
+        reader = LogReader(dict(fields), chosen)
         monitor = Monitor(live_checks(chosen), baseline, candidate, keep if failures else None)
         for log in dict.fromkeys(logs):
-            for entry in reader.entries(log, _lines(log)):
+            for entry in reader.entries(log):
                 monitor.take(entry, log if is_split else None)
     outcome = monitor.outcome(chosen.name, Margins(margin, token_margin), reader)
     if report:
@@ -108,11 +109,6 @@ def _suite(flags: Flags, name: str | None) -> Suite:
     if len(suites) > 1:
         raise Problem(f"Say with `--suite` whose log this is: {some(each.name for each in suites)}.")
     return suites[0]
-
-
-def _lines(log: str) -> Iterator[bytes]:
-    with click.open_file(log, "rb") as stream:
-        yield from iter(lambda: stream.readline(LINE_BYTES + 1), b"")
 
 
 def describe(outcome: CanaryResult) -> Iterator[str]:

@@ -1,19 +1,25 @@
-"""Reads production logs, one line at a time, into the replies that the checks see."""
+"""Reads production logs and traces into the replies that the checks see."""
 
-import json
 import math
-from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from prompt_eval.checks.fields import ABSENT, look_up
 from prompt_eval.checks.types import Answer
-from prompt_eval.core.errors import BadInput
 from prompt_eval.core.messages import Finish, Tool, ToolCall
 from prompt_eval.core.text import count
 from prompt_eval.core.values import as_text
+from prompt_eval.files.documents.read import Document
 from prompt_eval.models.reasoning import without_reasoning
+from prompt_eval.suites.project import Suite
+from prompt_eval.suites.prompt_spec import highest_version, load_spec
+from prompt_eval.traffic.calls import VERSION_KEYS, Call, call_of_row
+from prompt_eval.traffic.messages import as_row, first
+from prompt_eval.traffic.read import rows_and_calls
+from prompt_eval.traffic.reasons import LeftOut, Reason
+from prompt_eval.traffic.records import Records
+from prompt_eval.traffic.recovery import Recovery
 
 FINISHES: dict[str, Finish] = {
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "truncated"),
@@ -31,7 +37,7 @@ def _in_response(*paths: str) -> tuple[str, ...]:
 
 # Where each field is looked for. The first that is there and not null counts.
 FIELDS: dict[str, tuple[str, ...]] = {
-    "version": ("prompt_version", "version", "variant"),
+    "version": VERSION_KEYS,
     "id": ("id", "request_id", "trace_id"),
     "input": ("input", "question", "query"),
     "vars": ("vars", "variables"),
@@ -54,46 +60,60 @@ FIELDS: dict[str, tuple[str, ...]] = {
     "seconds": ("seconds", "latency_s"),
     "cost": ("cost",),
 }
-LINE_BYTES = 16 * 2**20
-# A log that is being written may end in half a line. More than this could hide a change.
-UNREADABLE_SHARE = 0.01
 
 
 class Entry(NamedTuple):
     fields: dict[str, Any]  # by our names
-    log: str
-    line: int
+    row: Document | None = None  # of a plain log
 
 
 class LogReader:
-    def __init__(self, mapped: Mapping[str, str]) -> None:
-        self.mapped = mapped
+    def __init__(self, mapped: Mapping[str, str], suite: Suite) -> None:
+        self.mapped, self._suite = mapped, suite
         self._paths = FIELDS | {name: (path,) for name, path in mapped.items()}
         # Lines come in a few shapes, so which paths are worth trying is worked out once for each.
         self._paths_for = lru_cache(maxsize=256)(self._possible_paths)
         self.notes: list[str] = []
         self.left_out = 0  # lines that cannot be read, less the one that a log may end in
 
-    def entries(self, log: str, lines: Iterable[bytes]) -> Iterator[Entry]:
-        number = unreadable = first = 0
-        for number, line in enumerate(lines, start=1):
-            if len(line) > LINE_BYTES:
-                text = f"the line is longer than {LINE_BYTES // 2**20} MiB. A log has one JSON object a line."
-                raise BadInput(f"{log}:{number}", text)
-            try:
-                row = json.loads(line.removeprefix(BOM_UTF8).decode())
-            except (ValueError, RecursionError):
-                row = None
-            if isinstance(row, dict):
-                yield Entry(self._fields(row), log, number)
-            elif line.strip():
-                unreadable, first = unreadable + 1, first or number
-        if unreadable > max(1, UNREADABLE_SHARE * number) or unreadable == number > 0:
-            advice = "A log is UTF-8 text with one JSON object a line. Filter the rest out."
-            raise BadInput(f"{log}:{first}", f"{unreadable:,} of {number:,} lines cannot be read. {advice}")
-        if unreadable:
-            self.left_out += unreadable - 1
-            self.notes.append(f"{log}:{first}: left out {count(unreadable, 'line')} with no JSON object.")
+    def entries(self, log: str) -> Iterator[Entry]:
+        records, calls = Records(log), []
+        for each in rows_and_calls(records, self._beside_the_call):
+            if isinstance(each, Call):
+                calls.append(each)
+            else:
+                yield Entry(self._fields(each.value), each)
+        yield from self._traced(calls) if calls else ()
+        self.left_out += max(records.unreadable - 1, 0)
+        self.notes += records.notes
+
+    def _beside_the_call(self, record: dict[str, Any]) -> dict[str, Any]:
+        """What no tracer knows of: an escalation, and the fields that the user points at."""
+        own = {name: look_up(record, path) for name, path in self.mapped.items()}
+        for holder in (record, record.get("metadata")):
+            if (flag := first(holder, *FIELDS["escalated"])) is not None:
+                own.setdefault("escalated", flag)
+        return {name: value for name, value in own.items() if value is not ABSENT}
+
+    def _traced(self, calls: list[Call]) -> Iterator[Entry]:
+        """Traces also hold the calls of other prompts, which this suite's checks do not fit."""
+        spec = load_spec(self._suite, highest_version(self._suite), self._suite.tree)
+        rows = Recovery(spec).rows(calls, lambda _: False)
+        versions = [as_text((call.facts | call.fields).get("version")) for call in calls]
+        # A version that is unlike the prompt throughout has been rewritten.
+        known = {version for version, row in zip(versions, rows, strict=True) if isinstance(row, dict)}
+        left_out, unlike = LeftOut(), 0
+        for call, version, row in zip(calls, versions, rows, strict=True):
+            if row is Reason.ANOTHER_PROMPT and version in known:
+                left_out.add(row, call.place)
+                continue
+            unlike += row is Reason.ANOTHER_PROMPT
+            found = {"id": call.id or None, **call.facts, **(row if isinstance(row, dict) else {})}
+            yield Entry({name: own for name, own in found.items() if name not in self.mapped} | call.fields)
+        self.notes += left_out.lines()
+        if unlike:
+            why = "since no call of that version is like it. If some are of other prompts, filter those out."
+            self.notes.append(f"Counted {count(unlike, 'call')} unlike the suite's prompt, {why}")
 
     def _fields(self, row: dict[str, Any]) -> dict[str, Any]:
         fields: dict[str, Any] = {}
@@ -114,6 +134,15 @@ class LogReader:
             for path in paths
             if path in keys or path.replace("[", ".").partition(".")[0] in keys
         ]
+
+
+def inputs_of(entry: Entry) -> dict[str, Any]:
+    """What `add-case` needs to repeat the call, or nothing."""
+    given = {"input": entry.fields.get("input"), "vars": entry.fields.get("vars") or {}}
+    is_request = entry.row and (given["input"] is None or "instructions" in entry.row.value)
+    if entry.row and is_request and (messages := call_of_row(*entry.row).messages):
+        return given | {"input": None, "messages": list(map(as_row, messages))}
+    return given if given["input"] is not None or given["vars"] else {}
 
 
 def is_set(flag: Any) -> bool:

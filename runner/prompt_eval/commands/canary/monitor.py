@@ -15,7 +15,7 @@ from prompt_eval.commands.canary.advice import (
     compare,
 )
 from prompt_eval.commands.canary.live_checks import PARSE_FAILURES, LiveChecks
-from prompt_eval.commands.canary.logs import FIELDS, Entry, LogReader, is_set, logged_answer
+from prompt_eval.commands.canary.logs import FIELDS, Entry, LogReader, inputs_of, is_set, logged_answer
 from prompt_eval.core.errors import Problem
 from prompt_eval.core.text import count, quote, some
 from prompt_eval.core.values import as_text, key_of
@@ -115,10 +115,9 @@ class Monitor:
         fields = entry.fields
         if not self._keep_failure:
             return
-        if fields.get("input") is None and not fields.get("vars"):
+        if not (inputs := inputs_of(entry)):
             self._without_input += 1
             return
-        inputs = {"input": fields.get("input"), "vars": fields.get("vars") or {}}
         name = f"canary-{key_of(inputs)[:8]}" if fields.get("id") is None else as_text(fields["id"])
         self._keep_failure({"id": name, **inputs, "output": output, "reason": reason})
 
