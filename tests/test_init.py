@@ -1,6 +1,8 @@
 """`prompt-eval init`: from a team's own files to a gate."""
 
 import shutil
+from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 import pytest
@@ -74,15 +76,28 @@ def test_one_prompt_and_a_csv_reach_a_blocked_change(repo: Repo, provider: FakeP
     assert (blocked.code, shop.ids(blocked.suite["regressions"])) == (1, ["c3"])
 
 
-def test_a_starter_is_never_green_until_it_is_filled_in(repo: Repo, provider: FakeProvider) -> None:
+def test_a_suite_without_cases_is_never_green_and_leads_to_draft(repo: Repo, provider: FakeProvider) -> None:
     repo.commit({"prompts/reply.txt": "Answer {{ question }} for {{ no }}."})
-    assert "Fill in `prompts/eval/reply_golden.yml`" in repo.cli("init").stdout
-    starter = repo.path / "prompts/eval/reply_golden.yml"
-    assert written(repo, str(starter))[0]["vars"] == {"no": "", "question": ""}
-    repo.write({"prompt-eval.yml": written(repo) | {"checks": ["answered"]}})
-    assert (repo.cli("check").code, repo.run().verdict, provider.calls) == (2, "error", [])
-    starter.write_text(read(starter).replace('""', "ok"))
-    assert repo.run().verdict == "pass" and provider.calls[0].text == "Answer ok for ok."
+    done, draft = repo.cli("init"), "prompt-eval draft --suite reply"
+    assert done.stdout.endswith(f"  {draft}\n") and "Mend" not in done.stdout
+    cases = written(repo)["suites"]["reply"]["cases"]
+    assert written(repo, cases) is None and read(repo.path / cases).startswith("#")
+    checked, run = repo.cli("check"), repo.run()
+    assert (checked.code, run.verdict, provider.calls) == (2, "error", [])
+    assert draft in checked.stderr and draft in run.output
+    repo.write({cases: read(repo.path / cases) + "- {vars: {question: a, 'no': b}, checks: [answered]}\n"})
+    assert repo.run().verdict == "pass" and provider.calls[0].text == "Answer a for b."
+
+
+def test_a_dry_run_prints_the_files_of_a_real_one(repo: Repo) -> None:
+    repo.write({"prompts/reply.txt": "Answer {question}."})
+    before = files(repo)
+    dry = repo.cli("init", "--dry-run")
+    assert (dry.code, files(repo)) == (0, before)
+    repo.cli("init")
+    new = files(repo).keys() - before.keys()
+    assert len(new) == dry.stdout.count("Would write") == 3
+    assert all(indent(read(Path(path)), "    ") in dry.stdout for path in new)
 
 
 def test_it_pairs_prompts_with_their_tests(repo: Repo) -> None:
@@ -124,7 +139,7 @@ def test_it_pairs_prompts_with_their_tests(repo: Repo) -> None:
         },
     }, done.output
     assert "not clear of which prompt: `evals/misc.json`" in done.stdout
-    assert "  # untested:\n" in read(repo.path / "prompt-eval.yml")
+    assert "adds:\n  prompts/untested.md" in done.stdout
     assert list(action_step(repo)["env"]) == ["ANTHROPIC_API_KEY"]
     assert repo.cli("check").code == 0
 

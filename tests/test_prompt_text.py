@@ -175,7 +175,7 @@ def test_every_format_as_people_save_it(reference, syntax, text):
         ("prompts/a.txt", 'Say {name} as {"a": 1}', [("", "replace")]),
         ("prompts/a.txt", 'Say it as {"a": "{name}"}', [("", None)]),
         ("prompts/a.md", "Sum up ${text}", [("", "dollar")]),
-        ("prompts/a.txt", 'Answer {{"a": 1}}', [("", "none")]),
+        ("prompts/a.txt", 'Answer {{"a": 1}}', [("", "format")]),
         ("prompts/a.txt", "Title\nSYSTEM: {{ a | shout }}", [("", None)]),
         ("bot.txt", "You are a clerk.", [("", None)]),
         ("a.prompty", "Hi", [("", None)]),
@@ -195,4 +195,5 @@ def test_every_format_as_people_save_it(reference, syntax, text):
     ],
 )
 def test_sniff(path, text, expected):
-    assert sniff(Files({path: text}), path) == [(path + key, syntax) for key, syntax in expected]
+    found = [(each.reference, each.syntax) for each in sniff(Files({path: text}), path)]
+    assert found == [(path + key, syntax) for key, syntax in expected]

@@ -20,6 +20,8 @@ from prompt_eval.suites.prompt_spec import PromptSpec, Version, merged_params, s
 from prompt_eval.suites.prompts.types import Prompt
 
 HISTORY = "history"
+# `init` puts this in an adapter that a person must finish. Run, it would only fail alike on both sides.
+UNFINISHED = "TODO(prompt-eval):"
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,10 @@ def load_code(suite: Suite, version: Version, tree: Tree) -> CodeSpec:
         if code.command
         else (tree if not lender or tree.find(code.file) is not None else lender).text(code.file)
     )
+    for line, text in enumerate(source.split("\n") if UNFINISHED in source else (), start=1):
+        if UNFINISHED in text:
+            work = text.partition(UNFINISHED)[2].strip(" \"');")
+            raise BadInput(f"{code.file}:{line}", f"this adapter is not finished. {work}")
     takes = variables_of(code, source)
     prompt = Prompt(lambda _: (), {"input"} if takes is None else takes)
     plain = vars(spec_of(suite, version, prompt, tree))

@@ -1,6 +1,7 @@
 """A suite's golden set: its files, and the cases in them."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import replace
 
@@ -128,7 +129,9 @@ def cases_of_rows(
 
 def no_cases(suite: Suite) -> BadInput:
     where = suite.case_files[0] if suite.case_files else suite.place
-    return BadInput(where, f"the suite `{suite.name}` has no cases. Add some to the files under its `cases`.")
+    draft = f"prompt-eval draft --suite {shlex.quote(suite.name)}"
+    advice = f"Run `{draft}`, or write some." if suite.case_files else "Name their file under its `cases`."
+    return BadInput(where, f"the suite `{suite.name}` has no cases. {advice}")
 
 
 def may_name_files(content: bytes) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from prompt_eval.commands.init.drafts import Draft, telling_words
+from prompt_eval.commands.init.finds import Find, telling_words
 from prompt_eval.core.errors import Problem
 from prompt_eval.files.documents.read import Document, is_table
 from prompt_eval.files.documents.tables import column_key
@@ -39,10 +39,10 @@ def as_golden(document: Document) -> Golden | None:
     return Golden(document.place.path, variables, has_checks) if keys else None
 
 
-def pair(drafts: Sequence[Draft], sets: Iterable[Golden]) -> list[Golden]:
-    """Adds to the drafts' cases. Returns the golden sets that seem to be for no prompt, or for any."""
+def pair(finds: Sequence[Find], sets: Iterable[Golden]) -> list[Golden]:
+    """Adds to the finds' cases. Returns the golden sets that seem to be for no prompt, or for any."""
     left = []
-    traits = [(each, set(telling_words(each.references[-1])), _plain(each.needs)) for each in drafts]
+    traits = [(each, set(telling_words(each.references[-1])), _plain(each.needs)) for each in finds]
     for golden in sorted(sets, key=lambda each: not each.has_checks):
         words = set(telling_words(golden.path))
         scored = [

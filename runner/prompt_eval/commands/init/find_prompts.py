@@ -7,7 +7,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from prompt_eval.commands.init.drafts import Draft, draft
+from prompt_eval.commands.init.cues import (
+    Likeness,
+    directions,
+    likeness,
+    names_a_prompt,
+    speaks_to_a_model,
+    words_of,
+)
+from prompt_eval.commands.init.finds import Find, find_of
 from prompt_eval.core.errors import BadInput, BrokenPrompt, Problem
 from prompt_eval.files.trees.tree import Tree
 from prompt_eval.suites.prompts.data import SYSTEM_KEYS, USER_KEYS, candidates, is_langchain_prompt, read_data
@@ -17,60 +25,82 @@ from prompt_eval.suites.prompts.jinja import BARE_JSON
 from prompt_eval.suites.prompts.json_template import read_json
 from prompt_eval.suites.prompts.load import load_prompt, reader_of
 from prompt_eval.suites.prompts.python_file import Computed, read_names, read_python, texts_in
-from prompt_eval.suites.prompts.syntaxes import guess_syntax
+from prompt_eval.suites.prompts.syntaxes import SIGNS, guess_syntax
 from prompt_eval.suites.prompts.text import OPENING, read_markdown, read_text
 from prompt_eval.suites.prompts.types import PromptFile, Syntax
-from prompt_eval.suites.versions import NOT_PROMPTS, VERSION, file_of, versions
+from prompt_eval.suites.versions import NOT_PROMPTS, VERSION, file_of, is_pattern, versions
 
 OWN_ENDINGS = (".prompt.yml", ".prompt.yaml", ".prompty", ".prompt")
 TEXT_ENDINGS = (".txt", ".md", ".mdx", ".markdown", ".j2", ".jinja", ".jinja2", ".tmpl", ".tpl")
-# A partial, a repository's own papers, tests, and promptfoo's config.
+# A partial, a repository's own papers, tests, and the files of other tools.
 OTHER_FILES = re.compile(
     r"_(?!.*\.py$)|readme|changelog|contributing|licen[cs]e|requirements|test_|promptfooconfig|prompt-eval\."
+    r"|package\.|.*[-.]lock\.|tsconfig|pyproject|.*compose.*\.ya?ml|openapi|swagger|.*schema\.json"
 )
-PROMPT_NAME = re.compile(r"prompt|system|instruction", re.IGNORECASE)
-SPEAKS_TO_A_MODEL = re.compile(
-    r"\s*(?:#[^\n]*\s+)?(?:you are|you're|your (?:task|job|role) is|act as)\b", re.IGNORECASE
+TRANSLATIONS = re.compile(
+    r"(?i)(^|/)_?(locales?|i18n|l10n|translations?|lang(uage)?s?)/|/[a-z]{2}([-_][a-z]{2,4})?\.json$"
 )
 MAY_HOLD_ONE = re.compile(r"prompt|system|instruction|role|template|you are", re.IGNORECASE)
 # Between quotation marks, it may be a placeholder in an example.
 UNQUOTED_VARIABLE = re.compile(r'(?<!["{])\{[A-Za-z_]\w*\}')
-FEWEST_WORDS = 4
+# Jinja, Handlebars and Go templates have these. `str.format` has none.
+OTHER_TEMPLATES = re.compile(r"\{%|\{\{[-~]?\s*(?:[#/>.]|if |range )")
+DOUBLED_JSON = re.compile(r'\{\{\s*"[^"\n]*":')
+MANY_DIRECTIONS = 3
 LARGEST_FILE = 1_000_000
 VERSION_MARK = re.compile(rf"(?<![A-Za-z0-9])v{VERSION.pattern}")
-OTHER_ROLE = {"system": "user", "System": "User", "SYSTEM": "USER"}
-HOLDS_PROMPTS = re.compile(r"prompts|(^|/)prompt([_-]?templates?)?/", re.IGNORECASE)
+USER_WORDS = ("user", "human", "task", "instance")
+HOLDS_PROMPTS = re.compile(r"prompts/|(^|/)prompt([_-]?templates?)?/", re.IGNORECASE)
 LONGEST_GUESS = 20_000
-Syntaxes = dict[str, Syntax | None]  # by reference
 
 
-class Found(NamedTuple):
+class Part(NamedTuple):
     reference: str  # `path` or `path#key`
     syntax: Syntax | None  # None: the config need not set it
+    text: str = ""
+    likeness: Likeness = Likeness.SURE
 
 
-def sniff(tree: Tree, path: str) -> list[Found]:
+def sniff(tree: Tree, path: str) -> list[Part]:
     """The prompts in a file. A file that cannot be read has none."""
     name = posixpath.basename(path).lower()
     if OTHER_FILES.match(name) or "#" in path:
         return []
     if name.endswith(OWN_ENDINGS):
-        return [Found(path, None)]
+        return [Part(path, None)]
     holds_data = reader_of(path) in (read_data, read_json, read_python) and not name.endswith(".jsonl")
+    if holds_data and TRANSLATIONS.search(path) and "prompts" not in path.lower():
+        return []
     with suppress(Problem, RecursionError):
         if (holds_data or name.endswith(TEXT_ENDINGS)) and len(tree.read(path)) <= LARGEST_FILE:
             return list(_in_data(tree, path) if holds_data else _in_text(tree, path))
     return []
 
 
-def _in_text(tree: Tree, path: str) -> Iterator[Found]:
+def _in_text(tree: Tree, path: str) -> Iterator[Part]:
     text = tree.text(path)
-    is_named = "prompt" in path.lower() or posixpath.basename(path).lower().startswith("system.")
-    if text.strip() and (is_named or OPENING.match(text) or SPEAKS_TO_A_MODEL.match(text)):
+    name = posixpath.basename(path).partition(".")[0]
+    is_markdown = reader_of(path) is read_markdown
+    # `triage_prompt.md` is a prompt, and `prompt-cleanup-plan.md` is about one.
+    is_named = names_a_prompt("".join(words_of(name)[-1:])) or (
+        names_a_prompt(name) and "system" in name.lower()
+    )
+    is_placed = HOLDS_PROMPTS.search(path) or is_named
+    if not text.strip():
+        return
+    # Manuals quote prompts further down.
+    if OPENING.match(text) or speaks_to_a_model(text[: 300 if is_markdown else None]):
         yield with_syntax(tree, path, text)
+    elif is_placed or (not is_markdown and directions(text) >= MANY_DIRECTIONS):
+        is_paper = is_markdown and not HOLDS_PROMPTS.search(path) and directions(text) < 2
+        yield with_syntax(tree, path, text)._replace(
+            likeness=Likeness.POSSIBLE if is_paper else Likeness.SURE
+        )
+    elif "prompt" in path.lower() and directions(text):
+        yield with_syntax(tree, path, text)._replace(likeness=Likeness.POSSIBLE)
 
 
-def _in_data(tree: Tree, path: str) -> Iterator[Found]:
+def _in_data(tree: Tree, path: str) -> Iterator[Part]:
     text = tree.text(path)
     if not MAY_HOLD_ONE.search(path + text):
         return
@@ -82,69 +112,96 @@ def _in_data(tree: Tree, path: str) -> Iterator[Found]:
             values = list(candidates(document_of(PromptFile(tree, path)).value))
         except Problem:
             if '"role"' in text and reader_of(path) is read_json and load_prompt([path], tree, None):
-                yield Found(path, None)  # it is JSON only once it is rendered
+                yield Part(path, None)  # it is JSON only once it is rendered
             return
+    alike = {}
     for key, value in values:
-        reference = f"{path}#{key}" if key else path
+        with suppress(Computed):
+            alike[key] = _likeness(value, str(key), path)
+    # The user's text beside a system prompt is its other half, however plain it looks.
+    for key in [key for key, found in alike.items() if found]:
+        alike |= {user: alike[key] for user in _as_user(str(key)) if user in alike}
+    for key, value in values:
         with suppress(Problem, Computed):
-            if isinstance(value, dict) and (is_github_prompt(value) or is_langchain_prompt(value)):
-                yield with_syntax(tree, reference, "")
-            elif _looks_like_a_prompt(value, key, path):
-                yield with_syntax(tree, reference, "\n".join(texts_in(value)))
+            if found := alike.get(key):
+                has_own_syntax = isinstance(value, dict) and _has_own_format(value)
+                text, reference = "\n".join(texts_in(value)), f"{path}#{key}" if key else path
+                part = with_syntax(tree, reference, "" if has_own_syntax else text)
+                yield part._replace(text=text, likeness=found)
 
 
-def with_syntax(tree: Tree, reference: str, text: str) -> Found:
+def with_syntax(tree: Tree, reference: str, text: str) -> Part:
+    return Part(reference, _syntax(tree, reference, text), text)
+
+
+def _loads(tree: Tree, reference: str, syntax: Syntax | None) -> bool:
+    with suppress(Problem):
+        return bool(load_prompt([reference], tree, syntax))
+    return False
+
+
+def _syntax(tree: Tree, reference: str, text: str) -> Syntax | None:
     """Braces that `str.format` would reject are text. Any other fault is for `check` to name."""
     guess = guess_syntax(text)
+    # Doubled braces that are not Jinja's are there to be halved.
+    if guess in (None, "none") and "{{" in text and not OTHER_TEMPLATES.search(text):
+        is_mixed = SIGNS["format"].search(text) or DOUBLED_JSON.search(text)
+        is_jinja = SIGNS[None].search(text) and (not is_mixed or _loads(tree, reference, None))
+        if not is_jinja and _loads(tree, reference, "format"):
+            return "format"
     try:
         load_prompt([reference], tree, guess)
     except BrokenPrompt:
         if guess == "format" and BARE_JSON.search(text) and UNQUOTED_VARIABLE.search(text):
-            return Found(reference, "replace")
+            return "replace"
         if "#" in reference:  # a value under a key was only a guess to begin with
             load_prompt([reference], tree, None)
-        return Found(reference, None)
+        return None
     except BadInput:
         if reader_of(reference.partition("#")[0]) not in (read_text, read_markdown):
             raise
-    return Found(reference, guess)
+    return guess
 
 
-def _looks_like_a_prompt(value: Any, key: str, path: str) -> bool:
+def _has_own_format(value: dict[str, Any]) -> bool:
+    return is_github_prompt(value) or is_langchain_prompt(value)
+
+
+def _likeness(value: Any, key: str, path: str) -> Likeness:
+    is_near = "prompt" in path.lower()
     if isinstance(value, list) or (isinstance(value, dict) and "messages" in value):
-        return True
-    in_prompt_file = "prompt" in path.lower()
+        # Messages may as well be a saved conversation.
+        is_sure = is_near or names_a_prompt(key) or re.search(r"'system'|\{\{? ?\w+ ?\}", repr(value))
+        return Likeness.SURE if is_sure else Likeness.POSSIBLE
     if isinstance(value, dict):
-        return any(
-            _looks_like_a_prompt(value.get(name) or "", f"{key}.{name}", path)
-            for name in SYSTEM_KEYS + USER_KEYS
+        if _has_own_format(value) and ("template" in value or "template_path" in value):
+            return Likeness.SURE
+        return max(
+            _likeness(value.get(name) or "", f"{key}.{name}", path) for name in SYSTEM_KEYS + USER_KEYS
         )
-    if not isinstance(value, str) or len(value.split()) < FEWEST_WORDS or key.lower().endswith("description"):
-        return False
-    has_variable = bool(re.search(r"\{ ?\w+ ?\}", value))
-    return bool(
-        PROMPT_NAME.search(key) or SPEAKS_TO_A_MODEL.match(value) or (in_prompt_file and has_variable)
-    )
+    if not isinstance(value, str) or key.lower().endswith("description"):
+        return Likeness.NONE
+    return likeness(value, key.rpartition(".")[2], is_near or names_a_prompt(key.rpartition(".")[0]))
 
 
-def prompts_in(tree: Tree, paths: Sequence[str]) -> list[Found]:
+def prompts_in(tree: Tree, paths: Sequence[str]) -> list[Part]:
     return [found for path in paths if not path.endswith(NOT_PROMPTS) for found in sniff(tree, path)]
 
 
-def named_prompts(tree: Tree, reference: str) -> list[Found]:
+def named_prompts(tree: Tree, reference: str) -> list[Part]:
     """What a person or another tool's config calls a prompt is one, whatever it looks like."""
+    if is_pattern(reference) and (highest := versions(tree, reference)[-1:]):
+        return [each._replace(reference=reference) for each in named_prompts(tree, highest[0])[:1]]
     found = [
         each
         for each in sniff(tree, file_of(reference))
         if reference in (each.reference, file_of(each.reference))
     ]
     is_text = reader_of(reference) in (read_text, read_markdown) and "#" not in reference
-    return found or [
-        with_syntax(tree, reference, tree.text(reference)) if is_text else Found(reference, None)
-    ]
+    return found or [with_syntax(tree, reference, tree.text(reference)) if is_text else Part(reference, None)]
 
 
-def possible_prompts(tree: Tree, paths: Sequence[str]) -> Iterator[Found]:
+def possible_prompts(tree: Tree, paths: Sequence[str]) -> Iterator[Part]:
     """Text that only a golden set that fits it would show to be a prompt."""
     for path in paths:
         if path.lower().endswith(TEXT_ENDINGS) and not OTHER_FILES.match(path.rpartition("/")[2].lower()):
@@ -153,31 +210,23 @@ def possible_prompts(tree: Tree, paths: Sequence[str]) -> Iterator[Found]:
                     yield with_syntax(tree, path, text)
 
 
-def is_doubtful(tree: Tree, reference: str) -> bool:
-    """Whether all that speaks for it is `prompt` in the name of a package, a module or a class."""
-    path, _, key = reference.partition("#")
-    own_name = key.rpartition(".")[2] or path.rpartition("/")[2]
-    if "prompt" not in reference.lower() or HOLDS_PROMPTS.search(path) or PROMPT_NAME.search(own_name):
-        return False
-    if key:
-        return path.endswith(".py") and own_name.lower() != "messages"
-    text = tree.text(versions(tree, path)[-1])
-    return path.lower().endswith(TEXT_ENDINGS) and not (OPENING.match(text) or SPEAKS_TO_A_MODEL.match(text))
-
-
-def join_prompts(tree: Tree, found: Sequence[Found]) -> list[Draft]:
-    syntaxes = _join_versions(tree, dict(found))
-    users = {each: user for each in syntaxes if (user := _as_user(each)) != each and user in syntaxes}
-    groups = [
-        (each, users[each]) if each in users else (each,) for each in syntaxes if each not in users.values()
-    ]
-    drafts = [
-        draft(tree, group, _likeliest_first([syntaxes[each] for each in group[::-1]])) for group in groups
-    ]
+def join_prompts(tree: Tree, found: Sequence[Part]) -> list[Find]:
+    parts = _join_versions(tree, {each.reference: each for each in found})
+    users = {each: user for each in parts for user in reversed(_as_user(each)) if user in parts}
+    taken, finds = set(users.values()), []
+    for first in (each for each in parts if each not in taken):
+        references = (first, users[first]) if first in users else (first,)
+        group = [parts[each] for each in references]
+        find = find_of(tree, references, _likeliest_first([each.syntax for each in group[::-1]]))
+        find.text, find.likeness = (
+            "\n".join(each.text for each in group),
+            max(each.likeness for each in group),
+        )
+        finds.append(find)
     included = {
-        path for each in drafts for path in each.reads - {file_of(reference) for reference in each.references}
+        path for each in finds for path in each.reads - {file_of(reference) for reference in each.references}
     }
-    return [each for each in drafts if each.references[-1] not in included]
+    return [each for each in finds if each.references[-1] not in included]
 
 
 def _likeliest_first(syntaxes: list[Syntax | None]) -> list[Syntax | None]:
@@ -185,15 +234,15 @@ def _likeliest_first(syntaxes: list[Syntax | None]) -> list[Syntax | None]:
     return sorted(syntaxes, key=lambda syntax: (syntax == "none", syntax is None))
 
 
-def _join_versions(tree: Tree, syntaxes: Syntaxes) -> Syntaxes:
+def _join_versions(tree: Tree, parts: dict[str, Part]) -> dict[str, Part]:
     families = defaultdict[str, list[str]](list)
-    for reference in syntaxes:
+    for reference in parts:
         path, mark, key = reference.partition("#")
         *_, last = None, *VERSION_MARK.finditer(path)
         families[f"{path[: last.start()]}v*{path[last.end() :]}{mark}{key}" if last else reference] += [
             reference
         ]
-    joined: Syntaxes = {}
+    joined: dict[str, Part] = {}
     for pattern, members in families.items():
         ordered = []
         # One folder named `v1` is more often an API's version than a prompt's.
@@ -201,13 +250,16 @@ def _join_versions(tree: Tree, syntaxes: Syntaxes) -> Syntaxes:
             with suppress(Problem):
                 ordered = versions(tree, pattern)
         if ordered:
-            joined[pattern] = syntaxes.get(ordered[-1], syntaxes[members[-1]])
+            joined[pattern] = parts.get(ordered[-1], parts[members[-1]])
         else:
-            joined |= {each: syntaxes[each] for each in members}
-    covered = {each for pattern in joined.keys() - syntaxes.keys() for each in versions(tree, pattern)}
-    return {reference: syntax for reference, syntax in joined.items() if reference not in covered}
+            joined |= {each: parts[each] for each in members}
+    covered = {each for pattern in joined.keys() - parts.keys() for each in versions(tree, pattern)}
+    return {reference: part for reference, part in joined.items() if reference not in covered}
 
 
-def _as_user(reference: str) -> str:
-    """The reference with `user` for its last `system`."""
-    return re.sub(r"(?i)(system)(?!.*system)", lambda found: OTHER_ROLE.get(found[0], found[0]), reference)
+def _as_user(reference: str) -> list[str]:
+    """The reference with each word for the user's part in place of its last `system`."""
+    if not (found := re.search(r"(?i)system(?!.*system)", reference)):
+        return []
+    spell = str.upper if found[0].isupper() else str.title if found[0].istitle() else str.lower
+    return [reference[: found.start()] + spell(word) + reference[found.end() :] for word in USER_WORDS]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from prompt_eval.checks.arguments import listed
-from prompt_eval.commands.init.drafts import Draft, draft
+from prompt_eval.commands.init.finds import Find, find_of
 from prompt_eval.core.errors import Problem
 from prompt_eval.core.text import quote, some
 from prompt_eval.files.documents.read import Document
@@ -25,7 +25,7 @@ def is_promptfoo_config(document: Document) -> bool:
     return "prompts" in keys and not keys.isdisjoint(("tests", "scenarios", "defaultTest"))
 
 
-def promptfoo_drafts(tree: Tree, config: Document, notes: list[str]) -> Iterator[Draft]:
+def promptfoo_finds(tree: Tree, config: Document, notes: list[str]) -> Iterator[Find]:
     path = config.place.path
     model, params = _first_model(config, notes)
     for key, written in _prompts(config.value["prompts"]):
@@ -45,7 +45,7 @@ def promptfoo_drafts(tree: Tree, config: Document, notes: list[str]) -> Iterator
                 notes.append(f"{path}: no file in the repository matches the prompt {quote(reference)}.")
         for each in references:
             # promptfoo renders every prompt with Nunjucks, whatever else it looks like.
-            found = draft(tree, [each], ["jinja"])
+            found = find_of(tree, [each], ["jinja"])
             found.cases, found.model, found.params = [path], model, params
             yield found
 

@@ -8,6 +8,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -186,9 +187,7 @@ def read_names(file: PromptFile) -> tuple[Names, Place]:
     lines: dict[str | int, int] = {}
 
     def read() -> None:
-        with warnings.catch_warnings(action="ignore"):  # such as for `\d` in a string
-            module = ast.parse(text)
-        for statement in module.body:
+        for statement in parsed(text).body:
             evaluator.run(statement)
             added = islice(reversed(evaluator.names), len(evaluator.names) - len(lines))
             lines.update(dict.fromkeys(added, statement.lineno))
@@ -199,6 +198,12 @@ def read_names(file: PromptFile) -> tuple[Names, Place]:
     with _explained(file):
         RenderLimits().run(read)
     return evaluator.names, Place(file.path, line_of)
+
+
+@lru_cache(maxsize=1)  # one file may hold a hundred prompts
+def parsed(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # such as for `\d` in a string
+        return ast.parse(text)
 
 
 def texts_in(value: Any) -> Iterator[str]:

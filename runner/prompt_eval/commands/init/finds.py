@@ -1,11 +1,13 @@
-"""A suite that `init` is about to write."""
+"""A prompt that `init` has found, and could write a suite for."""
 
 import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
+from prompt_eval.commands.init.code.definitions import Definition
+from prompt_eval.commands.init.cues import Likeness, words_of
 from prompt_eval.core.errors import Problem
 from prompt_eval.files.trees.recording import RecordingTree
 from prompt_eval.files.trees.tree import Tree
@@ -14,12 +16,15 @@ from prompt_eval.suites.prompts.types import Prompt, Syntax
 from prompt_eval.suites.versions import versions
 
 # The words of a path that do not tell one prompt from another, and those that do not tell golden sets apart.
-FILLER = r"v\d*|\d+|prompts?|prompty|system|user|templates?|src|lib|promptfoo(config)?|github"
+FILLER = (
+    r"v\d*|\d+|prompts?|prompty|system|user|templates?|src|lib|get|build|make|index|init"
+    r"|promptfoo(config)?|github"
+)
 ANY_FILLER = FILLER + "|evals?|golden|tests?|cases?|data(sets?)?|regressions?|sets?"
 
 
 @dataclass(eq=False)
-class Draft:
+class Find:
     references: tuple[str, ...]  # one file or pattern, or a system and a user file
     syntax: Syntax | None
     prompt: Prompt | None  # None if it does not load
@@ -27,10 +32,31 @@ class Draft:
     cases: list[str] = field(default_factory=list)
     model: str | None = None  # as another tool's config has it
     params: dict[str, Any] = field(default_factory=dict)
+    kind: Literal["prompt", "builder", "app"] = "prompt"
+    definition: Definition | None = None  # if it is in source code
+    text: str = ""
+    likeness: Likeness = Likeness.SURE
+    part_of: str = ""  # the reference of a builder that joins it with other text
+    why: list[str] = field(default_factory=list)  # the reasons for its rank
+
+    @property
+    def reference(self) -> str:
+        return self.references[-1]
+
+    @property
+    def is_proposed(self) -> bool:
+        return self.has_cases or (self.likeness is Likeness.SURE and not self.part_of)
+
+    @property
+    def left_to_do(self) -> str:
+        """What a person must write into its adapter."""
+        return self.definition.left_to_do if self.definition and self.kind != "prompt" else ""
 
     @property
     def needs(self) -> set[str]:
         """The variables that a case must give."""
+        if self.definition and self.kind != "prompt":
+            return set(self.definition.variables)
         return set(self.prompt.uses) - set(self.prompt.defaults) if self.prompt else set()
 
     @property
@@ -39,11 +65,11 @@ class Draft:
 
     @property
     def name(self) -> str:
-        return "-".join(telling_words(self.references[-1], FILLER)) or "prompt"
+        return "-".join(telling_words(self.reference, FILLER)[-4:]) or "prompt"
 
 
-def draft(tree: Tree, references: Sequence[str], syntaxes: Sequence[Syntax | None]) -> Draft:
-    """With the first syntax in which it loads. A prompt that loads in none is still drafted."""
+def find_of(tree: Tree, references: Sequence[str], syntaxes: Sequence[Syntax | None]) -> Find:
+    """With the first syntax in which it loads. A prompt that loads in none is still a find."""
     recording = RecordingTree(tree)
     for syntax in syntaxes:
         try:
@@ -51,14 +77,14 @@ def draft(tree: Tree, references: Sequence[str], syntaxes: Sequence[Syntax | Non
             prompt = load_prompt(highest, recording, syntax)
         except Problem:
             continue
-        return Draft(tuple(references), syntax, prompt, set(recording.files))
-    return Draft(tuple(references), syntaxes[0], None, set())
+        return Find(tuple(references), syntax, prompt, set(recording.files))
+    return Find(tuple(references), syntaxes[0], None, set())
 
 
 def telling_words(reference: str, filler: str = ANY_FILLER) -> list[str]:
     """The words of the key, the file's name or the nearest folder: the first of these that has any."""
     path, _, key = reference.partition("#")
     for part in (key, *reversed(posixpath.splitext(path)[0].split("/"))):
-        if words := [word for word in re.findall(r"[^\W_]+", part.lower()) if not re.fullmatch(filler, word)]:
+        if words := [word for word in words_of(part) if not re.fullmatch(filler, word)]:
             return words
     return []
