@@ -4,11 +4,13 @@ import json
 import random
 import re
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.reports import made_up
+from prompt_eval.core.results import Rank
 from prompt_eval.reports.html import render_html
 from tests.support import shop
 from tests.support.browser import chromium, opened
@@ -97,13 +99,17 @@ def open_case(page, suite, name):
 
 def test_the_summary_needs_no_script(browser, report):
     with opened(browser, report, java_script_enabled=False) as page:
-        expect(page.locator(".verdict")).to_have_text("fail 3 cases regressed in shop")
+        expect(page.locator(".answer.fail h1")).to_contain_text("the format broke in shop")
+        expect(page.locator("h1")).to_contain_text("overall: 1 fixed, 5 broke")
+        expect(page.locator(".next")).to_have_text("Next: This cannot be accepted. Mend it and run again.")
         expect(page.locator(".suite > summary b")).to_have_text(["shop", "chat", "calm"])
         suite = suite_named(page, "shop")
         expect(suite.locator(".reasons")).to_contain_text("1 case regressed on format")
         expect(suite.locator(".group h3")).to_have_text(
             ["2 cases: total is wrong", re.compile("1 case: .*JSON")]
         )
+        expect(suite.locator(".fixes .ids")).to_have_text("c4")
+        expect(suite.locator(".blames")).to_contain_text("Undoing line 1 of prompts/shop.txt")
         expect(suite.locator(".diff .removed")).to_have_text("-wrong 4,5")
         expect(suite.locator(".diff .added")).to_have_text("+wrong 1,3,5 prose 2")
         expect(page.locator("#spend th[scope]")).to_have_text(["Base", "This PR", "Judge", "Total"])
@@ -128,7 +134,7 @@ def test_filters_and_search_narrow_the_list_together(page):
     expect(page.locator("#shown")).to_have_text("1–50 of 67")
     page.select_option("[name=suite]", "shop")
     assert listed(page)[:7] == ["c1", "c2", "c3", "c6", "c4", "c5", "c0"]
-    page.get_by_role("radio", name="Regressed").check()
+    page.get_by_role("radio", name="Broke").check()
     assert listed(page) == ["c1", "c2", "c3"]
     page.select_option("[name=dimension]", "format")
     assert listed(page) == ["c2"]
@@ -149,6 +155,35 @@ def test_the_summary_leads_to_its_cases(page):
     suite.get_by_role("button", name="c3").click()
     expect(page.locator(".case .input")).to_have_text("item 3")
     expect(page.locator(".case")).to_be_in_viewport()
+    expect(page.locator("#shown")).to_have_text("1–50 of 67")  # no filter is left on
+
+
+def test_the_address_holds_the_filters_and_the_open_case(page, report):
+    def shows(address, names, open_inputs):
+        expect(page).to_have_url(f"{report.as_uri()}#{address}")
+        expect(page.locator("#list .name b")).to_have_text(names)
+        expect(page.locator("[open] > .case .input")).to_have_text(open_inputs)
+
+    page.get_by_role("radio", name="Broke").check()
+    page.locator("[name=search]").press_sequentially("item")
+    page.locator("#list summary").nth(1).click()
+    shows("status=broke&search=item&case=shop%2Fc2", ["c1", "c2", "c3"], ["item 2"])
+    page.reload()
+    shows("status=broke&search=item&case=shop%2Fc2", ["c1", "c2", "c3"], ["item 2"])
+    expect(page.locator(".case")).to_be_in_viewport()
+    page.go_back()
+    shows("status=broke&search=item", ["c1", "c2", "c3"], [])
+    page.go_back()  # past the whole word
+    expect(page.locator("[name=search]")).to_have_value("")
+    expect(page.get_by_role("radio", name="Broke")).to_be_checked()
+
+    # A link from another run may name a filter that this one lacks, and a case on a later page.
+    page.goto(f"{report.as_uri()}#category=gone&status=fixed&case=shop/c59")
+    expect(page.locator(".case .input")).to_have_text("item 59")
+    expect(page.locator(".case")).to_be_in_viewport()
+    expect(page.locator("#shown")).to_have_text("51–67 of 67")
+    page.goto(f"{report.as_uri()}#case=gone")
+    expect(page.locator("#shown")).to_contain_text("no such case")
 
 
 def test_every_sample_can_be_set_against_the_other_side(page):
@@ -157,7 +192,7 @@ def test_every_sample_can_be_set_against_the_other_side(page):
     expect(case.locator("ins")).to_have_text("-")
     expect(case.locator(".checks .fail p")).to_have_text("total: expected 1, got -1")
     buttons, outputs = case.get_by_role("button", name="This PR sample"), set()
-    expect(page.locator("#list [open] > summary > :last-child")).to_have_text(f"0/{buttons.count()}")
+    expect(page.locator("#list [open] > summary > :last-child")).to_have_text(f"0 of {buttons.count()}")
     for button in buttons.all():
         button.click()
         expect(button).to_be_focused()
@@ -168,6 +203,10 @@ def test_every_sample_can_be_set_against_the_other_side(page):
 def test_a_judged_case_shows_the_reasons_and_the_choice(page):
     case = open_case(page, "chat", "plain")
     expect(case.locator("del")).to_have_text("Orders")
+    for mark in page.locator("del, .diff .added, .diff .removed").all():
+        colour = mark.evaluate("(node) => getComputedStyle(node).backgroundColor")
+        red, green, blue = map(int, re.findall(r"\d+", colour))
+        assert blue >= max(red, green)  # neither the red of a failure nor the green of a pass
     expect(case.locator(".checks p")).to_have_text(
         [re.compile("5/5.*Clear"), re.compile("2/5.*No next step")]
     )
@@ -256,7 +295,11 @@ LOWEST_CONTRAST = """() => {
 def test_it_is_legible_on_a_phone(browser, report, scheme):
     with opened(browser, report, color_scheme=scheme, viewport={"width": 360, "height": 700}) as page:
         suite_named(page, "chat").locator("> summary").click()
-        open_case(page, "chat", "plain")
+        case = open_case(page, "chat", "plain")
+        case.locator(".input").evaluate("(box) => box.append('long '.repeat(700))")
+        page.click("#to-cases")
+        for part in (*case.locator(".output").all(), page.locator(".titles").get_by_text("This PR passes")):
+            expect(part).to_be_in_viewport(ratio=1)
         assert page.evaluate("() => document.documentElement.scrollWidth") == 360
         contrast, brightness = page.evaluate(LOWEST_CONTRAST)
         assert contrast >= 4.5  # WCAG AA
@@ -287,6 +330,34 @@ def test_a_new_suite_shows_its_rates_and_one_side(browser, repo, provider):
         expect(page.locator(".total circle")).to_have_attribute("cx", "83.3%")
         page.locator("#list summary").first.click()
         expect(page.locator(".case .output")).to_have_text(['{"total": -1}'])
+
+
+def test_a_correction_is_shown_in_its_new_form_and_a_rise_has_no_cross(browser, repo, provider):
+    open_shop(repo, provider, {PROMPT: "wrong 0,1,4"})
+    repo.write({PROMPT: "wrong 2,3", CASES: cases(c2={"expected_fields": {"total": -1}})})
+    with opened(browser, write_page(repo)) as page:
+        expect(page.locator(".answer.review h1")).to_contain_text("3 fixed, 1 broke")
+        expect(page.locator(".next")).to_contain_text("have a maintainer accept it")
+        expect(page.locator("#statuses label")).to_have_text(
+            ["All6", "Broke1", "Corrected1", "Fixed3", "Passing1"]
+        )
+        expect(page.locator(".plot .change").last).to_have_text(re.compile(r"^\+"))
+        expect(page.locator(".corrections td")).to_have_text(["has total = 2", "has total = -1"])
+        page.locator(".corrections button").click()
+        expect(page.locator(".checks").last.locator(".pass code")).to_have_text(["total", "-1"])
+        assert page.locator(".side").last.locator(".fail").count() == 0
+
+
+def test_several_candidates_are_ranked(browser, tmp_path):
+    report = made_up(100)
+    suites = [replace(report.suites[0], name=name) for name in ("b.txt", "a.txt")]
+    ranking = [Rank("a.txt", 0.9, True), Rank("b.txt", 0.5, False)]
+    path = tmp_path / "ranked.html"
+    path.write_bytes(render_html(replace(report, suites=suites, ranking=ranking, best="a.txt")))
+    with opened(browser, path) as page:
+        expect(page.locator(".verdict")).to_have_text("a.txt is the best")
+        expect(page.locator(".ranking li")).to_contain_text(["a.txt: 90% pass", "b.txt: 50% pass"])
+        expect(page.locator(".suite > summary b")).to_have_text(["a.txt", "b.txt"])
 
 
 def test_a_change_of_model_names_the_cause(browser, repo, provider):

@@ -46,7 +46,7 @@ def headline(report: Report) -> str:
     if compared := [
         each for each in report.suites if each.baseline and not each.has_equal_sides and each.total
     ]:
-        text += f". {_outlook(compared)}" if report.verdict != "error" and not report.ranking else ""
+        text += f". {outlook(compared)}" if report.verdict != "error" and not report.ranking else ""
     return f"partial run, {text}" if report.is_partial else text
 
 
@@ -99,7 +99,7 @@ def _what_happened(hit: Sequence[SuiteResult], reason: Reason) -> str:
     return OTHER_HEADLINES.get(reason.rule, f"`{reason.rule.removeprefix('tolerance.')}` got worse")
 
 
-def _outlook(suites: Sequence[SuiteResult]) -> str:
+def outlook(suites: Sequence[SuiteResult]) -> str:
     fixed, broke = sum(len(each.fixed) for each in suites), sum(len(broken(each)) for each in suites)
     counts = f"{fixed:,} fixed, {broke:,} broke"
     moved = {each.overall for each in suites} - {"level"}
@@ -179,7 +179,7 @@ def ranking(report: Report) -> list[str]:
     suites = {each.name: each for each in report.suites}
     tied = sum(each.may_be_best for each in report.ranking) > 1
     return [
-        f"{place}. {quote(each.name, 200)}: {percent(each.pass_rate)} pass. {_outlook([suites[each.name]])}."
+        f"{place}. {quote(each.name, 200)}: {percent(each.pass_rate)} pass. {outlook([suites[each.name]])}."
         + " Within luck of the others at the top." * (tied and each.may_be_best)
         for place, each in enumerate(report.ranking, start=1)
     ]

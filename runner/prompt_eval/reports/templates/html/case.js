@@ -2,6 +2,7 @@
 
 const { sides: [BASE, HEAD], statuses, files, cases: rows } = JSON.parse(byId("data").textContent);
 const LINE_CHARACTERS = 300;
+const LONG_INPUT = 150;
 const CHOICES = {
   baseline: `The judge's choice: ${BASE}`,
   candidate: `The judge's choice: ${HEAD}`,
@@ -9,34 +10,41 @@ const CHOICES = {
 };
 
 const passes = (sample) => sample.passed.every(Boolean);
-const tally = (samples) => (samples.length ? `${samples.filter(passes).length}/${samples.length}` : "–");
+const tally = (samples) => samples.length && [samples.filter(passes).length, samples.length];
 
-function caseRow(item) {
+function caseRow(item, isOpen) {
   const { finding } = item;
-  const [before, after] = finding?.tallies ?? [tally(item.baseline), tally(item.candidate)];
-  const why = finding
-    ? [item.status === "fixed" && "Was: ", prose(finding.reason)]
+  const [before, after] = (finding?.tallies ?? [tally(item.baseline), tally(item.candidate)]).map((each) =>
+    each ? each.join(" of ") : "–",
+  );
+  const reason = item.status === "corrected" ? item.marks[0] : finding?.reason;
+  const why = reason
+    ? [item.status === "fixed" && "Was: ", prose(reason)]
     : item.candidate[0].output.slice(0, LINE_CHARACTERS);
   const summary = element(
     "summary",
     { class: "row" },
     element("span", { class: `badge ${item.status}` }, statuses[item.status]),
     element("span", { class: "name" }, element("b", {}, item.id), " ", element("small", { class: "quiet" }, item.place)),
-    element("span", { class: finding ? "why" : "why quiet" }, finding?.critical && element("b", {}, "Critical: "), why),
+    element("span", { class: reason ? "why" : "why quiet" }, finding?.critical && element("b", {}, "Critical: "), why),
     element("span", { title: `${BASE}: samples that pass` }, before),
     element("span", { title: `${HEAD}: samples that pass` }, after),
   );
+  if (isOpen) return element("details", { open: "" }, summary, caseBody(item));
   const row = element("details", {}, summary);
   row.addEventListener("toggle", () => row.append(caseBody(item)), { once: true });
   return row;
 }
 
 function caseBody(item) {
+  // Its box scrolls, which a phone does not show.
+  const { length } = item.input;
+  const size = length > LONG_INPUT && element("small", { class: "quiet" }, `${number(length)} characters`);
   return element(
     "div",
     { class: "case" },
     item.marks.length > 0 && element("p", { class: "quiet" }, prose(item.marks.join(" · "))),
-    element("div", {}, element("h3", {}, "Input"), textBox("input", folded(item.input)), item.files.map(fileOf)),
+    element("div", {}, element("h3", {}, "Input ", size), textBox("input", folded(item.input)), item.files.map(fileOf)),
     sideBySide(item),
     item.preference &&
       element(
@@ -101,9 +109,14 @@ function sideOf(item, side, runs, choose) {
     { class: "side" },
     element("div", { class: "samples" }, element("h3", {}, side.name), buttons),
     textBox("output", output),
-    element("p", { class: "quiet" }, element("small", {}, sample.facts)),
-    element("ul", { class: "checks" }, item.checks.map((_, check) => checkOf(item, sample, check))),
-    sample.steps.map((step, index) => stepOf(step, index + 1, item.finding?.step)),
+    element(
+      "div",
+      { class: "scores" },
+      element("h3", {}, `${side.name}: checks`),
+      element("p", { class: "quiet" }, element("small", {}, sample.facts)),
+      element("ul", { class: "checks" }, item.checks.map((_, check) => checkOf(item, sample, check))),
+      sample.steps.map((step, index) => stepOf(step, index + 1, item.finding?.step)),
+    ),
   );
 }
 

@@ -9,6 +9,7 @@ const FACETS = {
   dimension: (item) => (item.finding ?? item).dimensions,
   broke: (item) => (item.finding?.broke ? [item.finding.broke] : []),
 };
+const FILTERS = ["status", "search", ...Object.keys(FACETS)];
 
 const [form, list] = [byId("filters"), byId("list")];
 const cases = inOrderOfNeed(rows.map(unpack));
@@ -68,16 +69,15 @@ function filter() {
     radio.parentElement.lastChild.textContent = number(chosen.length);
     if (radio.checked) matching = chosen;
   }
-  showPage(0);
 }
 
-function showPage(wanted) {
+function showPage(wanted, open = []) {
   page = wanted;
   const shown = matching.slice(page * PAGE, (page + 1) * PAGE);
   // A suite or a category is worth naming only if there are several.
   const varying = ["suite", "category"].filter((name) => !form.elements[name].parentElement.hidden);
   const placed = (item) => ({ ...item, place: varying.map((name) => item[name]).join(" · ") });
-  list.replaceChildren(...shown.map((item) => caseRow(placed(item))));
+  list.replaceChildren(...shown.map((item) => caseRow(placed(item), open.includes(item))));
   const [first, last] = [page * PAGE + 1, page * PAGE + shown.length];
   byId("shown").textContent = shown.length
     ? `${number(first)}–${number(last)} of ${number(matching.length)}`
@@ -89,21 +89,24 @@ function showPage(wanted) {
 
 function focusCase(position) {
   if (position < 0 || position >= matching.length) return null;
-  if (Math.floor(position / PAGE) !== page) showPage(Math.floor(position / PAGE));
+  if (Math.floor(position / PAGE) !== page) {
+    showPage(Math.floor(position / PAGE));
+    remember();
+  }
   const row = list.children[position % PAGE];
   row.firstChild.focus();
   return row;
 }
 
-// A button in the summary names filters, and perhaps a case to open.
-function follow({ open, ...filters }) {
+// Only filters that can be seen are set, and only to a value that they offer.
+function setFilters(wanted) {
   form.reset();
-  for (const [name, value] of Object.entries(filters)) form.elements[name].value = value;
+  for (const [name, value] of wanted) {
+    const field = FILTERS.includes(name) && form.elements[name];
+    const isOffered = name === "search" || [...(field || [])].some((each) => each.value === value);
+    if (isOffered && !field.parentElement?.hidden) field.value = value;
+  }
   filter();
-  byId("cases-title").focus({ preventScroll: true });
-  byId("cases").scrollIntoView();
-  const row = focusCase(matching.findIndex((item) => item.id === open));
-  if (row) row.open = true;
 }
 
 function onKey(event) {
@@ -118,14 +121,7 @@ function onKey(event) {
 }
 
 addFilters();
-filter();
-form.oninput = filter;
 form.onsubmit = (event) => event.preventDefault();
-byId("clear").onclick = () => {
-  form.reset();
-  filter();
-};
 byId("previous").onclick = () => focusCase((page - 1) * PAGE);
 byId("next").onclick = () => focusCase((page + 1) * PAGE);
-for (const button of document.querySelectorAll("button[data-suite]")) button.onclick = () => follow(button.dataset);
 document.addEventListener("keydown", onKey);
