@@ -1,6 +1,10 @@
 """Each example passes on good replies, and catches the faults that its cases were written for."""
 
+import os
+import re
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -129,6 +133,24 @@ def test_an_example_passes_good_replies_and_catches_faulty_ones(repo, provider, 
         "adversarial",
         "refusal",
     }
+
+
+def test_the_rag_application_is_blocked_when_it_retrieves_too_little(repo, provider):
+    topics = ("return", "warranty", "workshop", "shipping")
+    provider.embed = lambda text: [float(each in text.lower()) for each in topics]
+
+    def recite(call):
+        articles, _, question = call.last.partition("Question:")
+        return "I could not find that." if "tandem" in question else re.sub("#.*", "", articles)
+
+    provider.answer = recite
+    shutil.copytree(EXAMPLES / "rag-app", repo.path, dirs_exist_ok=True)
+    repo.commit()
+    search = repo.path / "helpdesk/search.py"
+    search.write_text(search.read_text("utf-8").replace("TOP_K = 2", "TOP_K = 1"), "utf-8")
+    result = repo.run(env={"PATH": f"{Path(sys.executable).parent}{os.pathsep}{repo.env['PATH']}"})
+    assert (result.suite["baseline"]["pass_rate"], provider.objections) == (1, [])
+    assert ids(result.suite["regressions"]) == ["two-articles"]
 
 
 def test_the_readme_lists_every_example():

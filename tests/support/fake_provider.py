@@ -42,6 +42,7 @@ class FakeProvider(Loopback):
         self.answer: Callable[[Call], str | Answer | Fault] = lambda call: "ok"
         self.calls: list[Call] = []
         self.embedded: list[str] = []
+        self.embed = lambda text: [float(len(text)), 1.0]
         self.objections: list[str] = []  # why requests were refused as invalid
         self.peak_concurrency = 0
         self._in_flight = 0
@@ -61,7 +62,7 @@ class FakeProvider(Loopback):
         if request.path == "/v1/embeddings":
             self.embedded += request.body["input"]
             data = [
-                {"object": "embedding", "index": 0, "embedding": [float(len(each)), 1]}
+                {"object": "embedding", "index": 0, "embedding": self.embed(each)}
                 for each in request.body["input"]
             ]
             return Response(

@@ -1,0 +1,7 @@
+from helpdesk.desk import Desk
+
+desk = Desk()
+
+
+def answer(input):
+    return desk.ask(input).text

@@ -1,0 +1,1 @@
+"""Answers questions from the help articles of a bicycle shop."""

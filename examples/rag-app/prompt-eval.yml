@@ -1,0 +1,5 @@
+suites:
+  helpdesk:
+    app: evals/ask.py:answer
+    watch: [helpdesk/**, articles/**, requirements.txt]
+    cases: evals/cases.yml
