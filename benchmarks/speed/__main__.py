@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.speed.action import time_job
+from benchmarks.speed.code_under_test import time_apps, time_builders, time_image_builders
 from benchmarks.speed.peers import Peers
 from benchmarks.speed.timing import Command, Server, Timing, run, server, side_by_side
 from benchmarks.speed.workload import MODEL, NEW, invoices, repository, write
@@ -180,6 +181,15 @@ class Bench:
             with server() as on:
                 self.show(title, side_by_side({"prompt-eval": command}, on, 1, self.empty_caches))
 
+    def app(self) -> None:
+        time_apps(self.folder, self.peer_home, self.runs)
+
+    def builder(self) -> None:
+        time_builders(self.folder, self.runs)
+
+    def builder_images(self) -> None:
+        time_image_builders(self.folder)
+
 
 SCENARIOS = (
     "small",
@@ -193,6 +203,9 @@ SCENARIOS = (
     "limited",
     "one_slot",
     "heavy",
+    "app",
+    "builder",
+    "builder_images",
 )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 from benchmarks.speed.timing import Command
@@ -146,6 +147,16 @@ class Peers:
         quiet = ("--no-table", "--no-share", "--no-write", "-o", "out.json")
         program = self._home / "promptfoo/node_modules/.bin/promptfoo"
         return Command([program, "eval", "-c", "promptfoo.json", *quiet, *flags], self._folder, env)
+
+    def promptfoo_on(self, programs: list[str], at_once: str, workers: int | None) -> Command:
+        """Each program is a Python provider. By default it gets a process for each call at once."""
+        files = {f"app{number}.py": text for number, text in enumerate(programs)}
+        settings = {"pythonExecutable": sys.executable} | ({"workers": workers} if workers else {})
+        providers = [{"id": f"file://{name}", "config": settings} for name in files]
+        config = json.loads((self._folder / "promptfoo.json").read_text())
+        config |= {"prompts": ["{{ input }}"], "providers": providers}
+        write(self._folder, files | {"promptfoo.json": json.dumps(config)})
+        return self.promptfoo("-j", at_once, "--no-cache")
 
     def inspect(self) -> Command:
         model = (

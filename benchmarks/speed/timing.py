@@ -47,10 +47,14 @@ def server(*options: str) -> Iterator[Server]:
             process.kill()
 
 
+def environment(command: Command, on: Server) -> dict[str, str]:
+    env = {"PATH": os.environ["PATH"], "HOME": str(command.folder.parent), "LANG": "C.UTF-8"}
+    return env | {"OPENAI_BASE_URL": on.url, "OPENAI_API_KEY": "benchmark", **command.env}
+
+
 def run(command: Command, on: Server) -> tuple[float, float]:
     """Wall seconds and peak megabytes."""
-    env = {"PATH": os.environ["PATH"], "HOME": str(command.folder.parent), "LANG": "C.UTF-8"}
-    env |= {"OPENAI_BASE_URL": on.url, "OPENAI_API_KEY": "benchmark", **command.env}
+    env = environment(command, on)
     with tempfile.NamedTemporaryFile() as memory:
         # GNU time, since a child of this process would start with its peak memory.
         timed = ["time", "--format=%M", f"--output={memory.name}", *command.arguments]
