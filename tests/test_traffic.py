@@ -148,6 +148,9 @@ ONE_CALL = {
     "langfuse.json": json.dumps(LANGFUSE, indent=2),
     "langfuse.csv": table(LANGFUSE, cell),
     "encoded-twice.csv": table(LANGFUSE, lambda value: json.dumps(cell(value))),
+    "headings.csv": table(LANGFUSE, cell)
+    .replace("traceId,type", "Trace ID,Type")
+    .replace("input", "Input", 1),
     "page.json": json.dumps({"data": LANGFUSE, "meta": {}}),
     "nested.json": json.dumps(TRACE | {"observations": LANGFUSE[1:]}, indent=1),
     "trace.jsonl": lines([TRACE]),
@@ -282,6 +285,14 @@ TASK = "Sort this ticket into one of the queues.\n<ticket>\n{}\n</ticket>\nReply
             {"vars": {"text": "A\n\nB"}},
         ),
         (TASK.format("{{ text }}"), chat(OTHER + "\nHallo", system=""), Reason.ANOTHER_PROMPT),
+        (chat(system="Name {{ input }}."), chat(system="Name it."), {"input": "it"}),
+        ("Name {{ input }}.", chat(system="Name it."), {"input": "it"}),
+        (SYSTEM, chat(), Reason.NO_VARIABLES),
+        (
+            chat("Put this text into {{ language }}.\nKeep its tone. Keep it short.\n\n{{ input }}"),
+            chat("Please put this text into Dutch.\nKeep its tone. Keep it short.\n\nHi. Bye."),
+            {"input": "Hi. Bye.", "vars": {"language": "Dutch"}},
+        ),
         (OPTIONAL, chat(filled("Free?")), case("Free?")),
         (OPTIONAL, chat("Question: Free?", system=OLDER), case("Free?", "")),
         (OPTIONAL, chat("Terms:\nNone.\n\nQuestion: Free?"), Reason.NO_VARIABLES),
@@ -317,6 +328,24 @@ def test_an_instruction_that_is_gone_stays_out_of_the_values():
     logged = [chat(filled(each) + "\n\nAnswer in one sentence.", system=OLDER) for each in questions]
     calls = calls_of(generation(each, str(n)) for n, each in enumerate(logged))
     assert recovered(calls) == list(map(case, questions))
+
+
+def test_a_second_wording_in_one_trace_is_another_prompt():
+    calls = calls_of(generation(chat("Free?", system=each), each, traceId="t") for each in (OLDER, SYSTEM))
+    assert recovered(calls, SYSTEM) == [Reason.ANOTHER_PROMPT, {"input": "Free?"}]
+
+
+def test_a_default_does_not_stand_in_for_what_was_sent():
+    front = "---\ninputs: {user: {default: {name: Al}}}\n---\n"
+    files = {"p.prompty": f"{front}system:\n{SYSTEM} You help {{{{ user.name }}}}."}
+    suite = load_project(
+        Side(Files(files | {"prompt-eval.yml": config("c.yml", prompt="p.prompty")}))
+    ).suites["s"]
+    calls = calls_of(
+        generation(chat("Hi", system=f"{SYSTEM} You help {each}."), each) for each in ("Al", "Bo")
+    )
+    rows = Recovery(load_spec(suite, ("p.prompty",), suite.tree)).rows(calls, lambda _: False)
+    assert rows == [{"input": "Hi"}, Reason.NO_VARIABLES]
 
 
 def test_the_suites_own_values_stay_out_of_a_case():
@@ -392,6 +421,15 @@ def test_add_case_reads_a_builders_variables(repo, provider):
     )
     done = repo.cli("add-case", "--from", log, "--bug", "B-1", "--must-include", "no", "--dry-run")
     assert done.code == 0 and "question: Free?" in done.stdout, done.output
+
+
+def test_an_application_gets_the_traces_arguments_and_not_a_steps(repo, provider):
+    code_suites.open_code(repo, provider, "app", {code_suites.CASES: ""})
+    root = TRACE | {"input": {"args": ["Free?"], "kwargs": {}}}
+    step = SEARCH | {"traceId": "t-h", "input": "a search"}
+    log = saved(repo.scratch, lines([root, generation(ASKED), step, generation(ASKED, "h")]))
+    done = repo.cli("add-case", "--from", log, "--bug", "B-1", "--must-include", "no", "--dry-run")
+    assert "input: Free?" in done.stdout and "1 call whose variables" in done.stdout, done.output
 
 
 def test_canary_counts_each_call_of_its_prompt_once_and_feeds_add_case(repo):

@@ -24,8 +24,8 @@ class Call:
     trace: str = ""
     parent: str = ""
     messages: list[Message] = field(default_factory=list)
-    # What the log has by name: the call's own variables, or the arguments of the steps around it.
-    variables: dict[str, Any] = field(default_factory=dict)
+    variables: dict[str, Any] = field(default_factory=dict)  # its own, or the arguments of its trace
+    nearby: dict[str, Any] = field(default_factory=dict)  # those of the trace's steps, which may be anything
     # The reply, under `output`, and what else `canary` measures.
     facts: dict[str, Any] = field(default_factory=dict)
     fields: dict[str, Any] = field(default_factory=dict)  # what the reader was asked to keep of its record

@@ -21,7 +21,7 @@ from prompt_eval.traffic.wording import TELLING_WORDS, Pattern, sentences
 # How a variable is printed: as it is, as JSON, as a list of texts, or as the earlier messages.
 Form = Literal["text", "json", "list", "messages"]
 FORMS: tuple[Form, ...] = ("messages", "text", "json", "list")
-# A shared value that is longer is a part of the prompt, whose old text no case should keep.
+# A value of the suite's `vars` that is longer is a part of the prompt, whose old text no case should keep.
 SHARED_CHARACTERS = 200
 MOST_OPTIONAL = 6
 SLOT = re.compile("\0(.*?)\0")
@@ -50,8 +50,9 @@ class Outlines:
     def __init__(self, spec: PromptSpec) -> None:
         self._spec = spec
         shared = spec.shared_values
-        names = sorted(spec.prompt.uses)
-        names = [name for name in names if len(as_text(shared.get(name, ""))) <= SHARED_CHARACTERS]
+        defaults = {name for name, value in spec.prompt.defaults.items() if shared[name] is value}
+        fixed = {name for name, value in shared.items() if len(as_text(value)) > SHARED_CHARACTERS} - defaults
+        names = sorted(spec.prompt.uses - fixed)
         self.forms: dict[str, Form] = {}
         self.separators: dict[str, str] = {}  # between the items of a list
         # One variable may be printed only if another is set, so they are tried twice.
@@ -60,6 +61,8 @@ class Outlines:
                 self._learn(name, {each: shared.get(each, "") for each in names})
         # Those that only steer the template, or that it changes or takes apart, leave no text to read back.
         self.hidden = {name for name in names if name not in self.forms and name not in shared}
+        # Where such a variable has a default, another value would look like another wording.
+        self.assumes_defaults = any(name in defaults and name not in self.forms for name in names)
         self.history = next((name for name, form in self.forms.items() if form == "messages"), "")
         self.all = list({(each.wording, each.takes_input): each for each in self._outlines()}.values())
 
@@ -112,7 +115,7 @@ class Outlines:
                 empty = {name: self._empty(name) for name in names}
                 for following in ({}, {"input": "-"}) if may_follow else ({},):
                     outline = self._outline(values | following, empty, bool(following))
-                    if outline and (outline.turns or following):
+                    if outline and (outline.turns or following or (outline.system and outline.system.slots)):
                         yield outline
 
     def _empty(self, name: str) -> Any:

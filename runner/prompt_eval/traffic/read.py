@@ -53,13 +53,14 @@ def rows_and_calls(
 
 
 def _unpacked(records: Iterable[Document]) -> Iterator[Document]:
-    for record, place in records:
-        items = []
-        if record.keys() <= PAGE_KEYS:
-            lists = (record[key] for key in LIST_KEYS if key in record)
+    for record in records:
+        if record.value.keys() <= PAGE_KEYS:
+            lists = (record.value[key] for key in LIST_KEYS if key in record.value)
             items = [item for each in lists for item in (each if isinstance(each, list) else [each])]
-        is_page = items and all(isinstance(each, dict) for each in items)
-        yield from (Document(each, place) for each in (items if is_page else [record]))
+            if items and all(isinstance(each, dict) for each in items):
+                yield from (Document(each, record.place) for each in items)
+                continue
+        yield record
 
 
 def _has_content(call: Call) -> bool:
@@ -74,7 +75,8 @@ class _Traces:
         self._by_id: dict[tuple[str, str], Call] = {}
         self._parents: dict[tuple[str, str], str] = {}
         self._requests: list[Call] = []
-        self._variables: dict[str, Record] = {}  # by trace
+        self._variables: dict[str, Record] = {}  # by trace, like the next two
+        self._nearby: dict[str, Record] = {}
         self._roots: dict[str, Call] = {}
 
     def add(self, call: Call) -> None:
@@ -88,9 +90,7 @@ class _Traces:
                 self._calls.append(call)  # batches that were joined use the same ids again
                 self._by_id[key] = call
                 return
-            known.messages = (
-                known.messages + call.messages if call.is_part else known.messages or call.messages
-            )
+            known.messages += call.messages if call.is_part or not known.messages else []
             known.facts |= call.facts
             known.fields |= call.fields
         elif call.id or not call.is_part:
@@ -99,8 +99,8 @@ class _Traces:
 
     def _add_context(self, call: Call) -> None:
         if call.trace and call.variables:
-            known = self._variables.setdefault(call.trace, {})
-            known |= call.variables if call.kind != "step" else call.variables | known
+            known = self._nearby if call.kind == "step" else self._variables
+            known.setdefault(call.trace, {}).update(call.variables)
         if call.kind != "step":
             self._requests += [call] if call.variables or _has_content(call) else []
             if call.trace and (call.fields or "version" in call.facts):
@@ -118,6 +118,7 @@ class _Traces:
         for call in self._calls:
             if call.kind == "model":
                 call.variables = call.variables or self._variables.get(call.trace, {})
+                call.nearby = self._nearby.get(call.trace, {})
                 if root := self._roots.get(call.trace):
                     call.facts = filled({"version": root.facts.get("version")}) | call.facts
                     call.fields = root.fields | call.fields

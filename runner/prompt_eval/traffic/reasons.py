@@ -50,7 +50,9 @@ class LeftOut:
 
 
 def nothing_usable(left_out: LeftOut) -> str:
-    why = left_out.lines(with_advice=True) or ["It holds no call of a model. Export the generations too."]
+    why = left_out.lines(with_advice=True) or [
+        "It holds no call of a model: it is empty, or has only other spans."
+    ]
     return "\n  ".join(["nothing in this file makes a case.", *why])
 
 

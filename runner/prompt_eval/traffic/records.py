@@ -19,7 +19,8 @@ from prompt_eval.files.documents.delimited import read_delimited
 from prompt_eval.files.documents.json_values import nests_too_deep, parse_json
 from prompt_eval.files.documents.place import Place
 from prompt_eval.files.documents.read import Document, extension
-from prompt_eval.files.documents.slips import TOO_DEEP, advice_for
+from prompt_eval.files.documents.slips import TOO_DEEP, advice_for, refuse_if_fenced
+from prompt_eval.files.documents.tables import column_key
 from prompt_eval.files.trees.tree import refuse_if_large
 
 LINE_CHARACTERS = 16 * 2**20
@@ -70,8 +71,7 @@ class Records:
                 break
         first, kind = "".join(head[-1:]), extension(self.path)
         if kind in (".csv", ".tsv"):
-            table, _ = read_delimited(self._whole(head, stream), self.path)
-            return map(Document, table.rows, map(self._place, table.numbers))
+            return self._rows(self._whole(head, stream))
         if OPENS_A_DOCUMENT.match(first) or (kind == ".json" and not isinstance(decoded(first), dict)):
             return self._values(self._whole(head, stream))
         return self._lines(chain(head, lines))
@@ -86,7 +86,15 @@ class Records:
         refuse_if_large(self.path, len(text))
         if found := UNDECODED.search(text):
             raise BadInput(self._place(text.count("\n", 0, found.start()) + 1), NOT_UTF8)
+        refuse_if_fenced(text, self.path)
         return text
+
+    def _rows(self, text: str) -> Iterator[Document]:
+        table, _ = read_delimited(text, self.path)
+        # A spreadsheet's `Trace ID` is also `trace_id`.
+        others = {column_key(name): name for name in table.header[1] if name[:1].isupper() or " " in name}
+        for row, number in zip(table.rows, table.numbers, strict=True):
+            yield Document({key: row[name] for key, name in others.items()} | row, self._place(number))
 
     def _values(self, text: str) -> Iterator[Document]:
         """A list, or objects one after another, as an SDK prints them."""

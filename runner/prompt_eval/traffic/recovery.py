@@ -69,8 +69,16 @@ class Recovery:
         found = [self._read(call, is_ours(call), logs_system) for call in calls]
         matches = [each for each in found if isinstance(each, Match)]
         _drop_old_lines(matches)
-        rows = []
+        best: dict[str, float] = {}  # by trace
         for call, each in zip(calls, found, strict=True):
+            if call.trace and isinstance(each, Match):
+                best[call.trace] = max(each.likeness, best.get(call.trace, 0))
+        rows: list[Row | Reason] = []
+        for call, each in zip(calls, found, strict=True):
+            # One request meets one wording of a prompt, so a second that is less like it is another's.
+            if isinstance(each, Match) and each.likeness < best.get(call.trace, 0) and not is_ours(call):
+                rows.append(Reason.ANOTHER_PROMPT)
+                continue
             row = self._row(each) if isinstance(each, Match) else each
             if row is Reason.NO_VARIABLES and call.messages:
                 row = self._from_named(call) or row
@@ -87,11 +95,13 @@ class Recovery:
         said = [each for each in call.messages if each.role != "system"]
         while said and said[-1].role == "assistant":  # the start of the reply
             said.pop()
-        if not said:  # some applications send a whole prompt as the system's
-            system, said = "", [Message("user", system)]
         # Some logs leave the system prompt out of every call.
         told = system if logs_system else None
-        tried = (self._match(outline, told, said) for outline in self._outlines.all)
+        tried = [self._match(outline, told, said) for outline in self._outlines.all]
+        if not said:  # some applications send a whole prompt as the system's
+            tried += [
+                self._match(each, "", [Message("user", system)]) for each in self._outlines.all if each.turns
+            ]
         best = max(filter(None, tried), key=lambda each: (each.is_exact, each.likeness), default=None)
         if best and (is_ours or best.likeness >= SAME_PROMPT):
             return best
@@ -150,7 +160,8 @@ class Recovery:
 
     def _row(self, match: Match) -> Row | Reason:
         outlines, outline = self._outlines, match.outline
-        if outlines.hidden or (not match.is_exact and self._has_prompt_text(match)):
+        is_doubtful = not match.is_exact and (outlines.assumes_defaults or self._has_prompt_text(match))
+        if outlines.hidden or is_doubtful:
             return Reason.NO_VARIABLES
         values = dict(outline.empty)
         try:
@@ -167,7 +178,11 @@ class Recovery:
         if "input" in self._spec.prompt.uses:
             if not before and not after:
                 return _case(values)
-            if "input" not in outline.turns[-1].slots or not isinstance(values["input"], str):
+            if (
+                not outline.turns
+                or "input" not in outline.turns[-1].slots
+                or not isinstance(values.get("input"), str)
+            ):
                 return Reason.NO_PLACE
             said = [*before, Message("user", values["input"]), *after]
         else:
@@ -217,13 +232,14 @@ class Recovery:
         elif text is not None and spec.sends("input"):
             values.setdefault("input", text)
         if not values:
-            return Reason.NO_VARIABLES if call.variables else Reason.NO_CONTENT
+            return Reason.NO_VARIABLES if call.variables or call.messages else Reason.NO_CONTENT
         is_whole = not lacking or (not isinstance(spec, CodeSpec) and self._outlines.render(values))
         return _case(values) if is_whole else Reason.NO_VARIABLES
 
     def _from_named(self, call: Call) -> Row | None:
         """The variables that the log names, if they give what the model was sent."""
-        values = self._named(call)
+        uses = self._spec.prompt.uses
+        values = {name: call.nearby[name] for name in uses if name in call.nearby} | self._named(call)
         said = [each for each in call.messages if each.role != "system"]
         for own in (values, values | {"input": input_of(said)}) if values and said else ():
             if isinstance(own.get("input"), list):
@@ -263,7 +279,7 @@ def _by_role(messages: Sequence[Message]) -> tuple[str, list[list[str]]]:
 
 def _without_examples(said: list[Message], outline: Outline) -> list[Message]:
     """The prompt's own examples come first. The user's last message is never one of them."""
-    room = min(len(outline.fixed) + len(outline.turns), len(said) - 1)
+    room = min(len(outline.fixed) + len(outline.turns), max(len(said) - 1, 0))
     own = [
         each
         for each in said[:room]

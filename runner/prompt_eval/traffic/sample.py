@@ -106,11 +106,10 @@ def _farthest_first(gists: Sequence[Gist], taken: list[int], count: int) -> Iter
 
     Among equals, the one with the commoner words comes first, so that oddities do not fill the sample.
     """
-    words = [{name: text.split()[:COMPARED_WORDS] for name, text in gist.items()} for gist in gists]
-    spread = Counter(word for own in words for word in set().union(*own.values()))
-    marks = [{name: _bits(each, spread) for name, each in own.items()} for own in words]
+    spread = Counter(word for gist in gists for word in set(_words(*gist.values())))
+    marks = [{name: _bits(_words(text), spread) for name, text in gist.items()} for gist in gists]
     # An input only gets closer to those taken, so it is compared with new ones when it comes up.
-    queue = [(0.0, -_commonness(own, spread), index, 0) for index, own in enumerate(words)]
+    queue = [(0.0, -_commonness(gist, spread), index, 0) for index, gist in enumerate(gists)]
     heapq.heapify(queue)
     while queue and len(taken) < count:
         closeness, rank, index, compared = heapq.heappop(queue)
@@ -121,14 +120,18 @@ def _farthest_first(gists: Sequence[Gist], taken: list[int], count: int) -> Iter
         heapq.heappush(queue, (closeness, rank, index, len(taken)))
 
 
+def _words(*texts: str) -> list[str]:
+    return [word for text in texts for word in text.split(None, COMPARED_WORDS)[:COMPARED_WORDS]]
+
+
 def _bits(words: list[str], spread: Counter[str]) -> int:
     """A word that only one input has, such as a name, says nothing about its kind."""
     telling = {word for word in words if spread[word] > 1} or set(words)
     return sum({1 << crc32(word.encode(errors="replace")) % BITS for word in telling})
 
 
-def _commonness(values: dict[str, list[str]], spread: Counter[str]) -> float:
-    words = [word for each in values.values() for word in each]
+def _commonness(gist: Gist, spread: Counter[str]) -> float:
+    words = _words(*gist.values())
     return sum(spread[word] for word in words) / max(len(words), 1)
 
 

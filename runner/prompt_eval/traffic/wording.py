@@ -16,7 +16,7 @@ LONG_WORD = 4  # shorter ones are in every text
 TELLING_WORDS = 4  # a line with fewer may be anybody's
 ANCHOR_WORDS = (12, 6, 3, 2, 1)
 ALIKE_LINES = 75  # of 100
-LABEL_CHARACTERS = 40
+LABEL_START = r"(?:[A-Za-z'#]{1,20} ){0,2}?"
 Span = tuple[int, int]
 
 
@@ -102,7 +102,12 @@ class _Edge:
         gap = text[len(text.rstrip()) :] if is_before else text[: len(text) - len(text.lstrip())]
         self._is_before, self._has_own_line = is_before, "\n" in gap
         words = self.line.split()
-        runs = (words[-size:] if is_before else words[:size] for size in ANCHOR_WORDS)
+        # A line such as `.` is known only by what follows it.
+        runs = [
+            each[-size:] if is_before else each[:size]
+            for each, sizes in ((text.split(), ANCHOR_WORDS[:2]), (words, ANCHOR_WORDS))
+            for size in sizes
+        ]
         # A plain word or two could be the user's. With punctuation it is a label or a tag.
         anchors = [run for run in runs if len(run) > 2 or run == words or not "".join(run).isalnum()]
         self._anchors = [
@@ -118,7 +123,7 @@ class _Edge:
         if self._is_before:
             return rf"{own}[ \t]*$"
         # `Question:` may have been `Your question:`.
-        return rf"^[^\n.!?]{{0,{LABEL_CHARACTERS}}}?{own}" if self.line.endswith(":") else rf"^[ \t]*{own}"
+        return rf"^[ \t]*{LABEL_START * self.line.endswith(':')}{own}"
 
     def find(self, message: str, start: int) -> Span | None:
         """Where it stands, if that is in one place only."""
