@@ -71,6 +71,7 @@ LIMIT_ROWS = {
     "SETUP_SECONDS": "Seconds for a suite",
     "LOAD_SECONDS": "Seconds for your code",
     "RESULT_BYTES": "Result of your code",
+    "INSTRUCTIONS": "Instructions in a prompt",
     "STEPS": "Model calls of an application",
     "MEDIA_BYTES": "One image",
     "COMBINING_MARKS": "Combining marks",

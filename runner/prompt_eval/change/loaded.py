@@ -1,6 +1,7 @@
 """One side of a suite, loaded only as far as is needed, with a record of the files that it read."""
 
-from collections.abc import Set
+import re
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from functools import cached_property
 
@@ -8,7 +9,7 @@ from prompt_eval.change.types import ChangedFile
 from prompt_eval.core.errors import BadInput, MissingFile, Problem
 from prompt_eval.core.text import diff_of
 from prompt_eval.core.values import digest, key_of
-from prompt_eval.files.documents.read import Document
+from prompt_eval.files.documents.read import Document, extension
 from prompt_eval.files.trees.recording import PointersAsBlanks, RecordingTree
 from prompt_eval.files.trees.tree import NotFetched, Tree, content_id
 from prompt_eval.suites.cases.keys import CHECK_KEYS, NOTE_KEYS, OWN_KEYS
@@ -20,7 +21,10 @@ from prompt_eval.suites.prompt_spec import PromptSpec, Version, load_spec
 from prompt_eval.suites.prompts.types import Prompt
 from prompt_eval.suites.versions import file_of
 
-BLAMED_FILES = 200
+BLAMED_FILES, LINE_START = 200, 30
+SOURCE = re.compile(
+    r"(?!.*(node_modules|site-packages)/).*\.(py|[cm]?[jt]sx?|go|rb|rs|java|kt|cs|php|sh|txt|md|j2|jinja2?|tmpl|hbs|ya?ml|json|toml)"
+)
 Function = tuple[str, str]  # a custom check: the digest of its code, and its name
 
 
@@ -131,6 +135,21 @@ class LoadedSuite:
                 )
                 found[path] = old, new
         return [ChangedFile(path, old, new) for path, (old, new) in sorted(found.items()) if old != new]
+
+    def sources(self, sent: Sequence[str]) -> dict[str, str]:
+        """The prompt's files or, for a builder, its own and those that hold any of these lines."""
+        code, tree = self.suite.code, self.suite.tree
+        texts = {path: self._text(path) for path in (*map(file_of, self.version), *self.prompt_files.files)}
+        # Code may break a line into several strings.
+        starts = (line[:LINE_START] for line in sent if len(line) >= LINE_START / 2)
+        missing = [line for line in starts if not any(line in text for text in texts.values())]
+        paths = filter(SOURCE.fullmatch, tree.glob("**") if code and missing else ())
+        for path in sorted(paths, key=lambda each: extension(each) != extension(file_of(self.version[0]))):
+            with suppress(Problem):  # it is no text
+                text = tree.text(path) if code and code.watches(path) and missing else ""
+                if path not in self.golden_files.files and any(line in text for line in missing):
+                    texts[path], missing = text, [line for line in missing if line not in text]
+        return {path: text for path, text in texts.items() if text}
 
     def _files_with(self, baseline: "LoadedSuite") -> list[tuple[str, str]]:
         """Each file of the prompt, after its counterpart on the base."""

@@ -179,6 +179,7 @@ class SuitePlanner:
             changed_files=self.candidate.changed_files(self.baseline)
             if self.baseline and suite.settings.blame
             else (),
+            sources=self.candidate.sources,
             broken=broken,
         )
 

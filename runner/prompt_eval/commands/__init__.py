@@ -18,7 +18,7 @@ from prompt_eval.core.options import LEFTOVERS
 COMMANDS = {
     name: f"prompt_eval.commands.{name.replace('-', '_')}"
     for name in (
-        *("run", "compare", "action", "demo", "init", "check", "add-case", "update"),
+        *("run", "compare", "action", "demo", "init", "check", "draft", "coverage", "add-case", "update"),
         *("calibrate", "migrate", "drift", "canary"),
     )
 }

@@ -12,7 +12,7 @@ from prompt_eval.core.results import Report
 
 # How the reports of this and every earlier version begin. Any output may replace one, or an empty file.
 REPORT = (
-    r'\s*\Z|\{\s*"format_version": ?\d+,\s*"(verdict|judge|advice)"|### \S+ Prompt eval: '
+    r'\s*\Z|\{\s*"format_version": ?\d+,\s*"(verdict|judge|advice|kind)"|### \S+ Prompt eval: '
     r'|<!doctype html>.*<title>Prompt eval: |<\?xml[^>]*>\s*<testsuites name="prompt-eval"'
 )
 # These are replaced only by their own kind.

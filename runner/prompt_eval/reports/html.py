@@ -29,10 +29,18 @@ def render_html(report: Report) -> bytes:
     places = {each.name: place for place, each in enumerate(report.ranking)}
     suites = sorted(report.suites, key=lambda suite: places.get(suite.name, suite.verdict == "pass"))
     suites = [] if report.error else suites
-    page = _template(report).render(suites=suites, policy=policy, style=style, script=script)
+    page = _template("page.html.j2", report=report).render(suites=suites, policy=policy, style=style, script=script)
     # The cases are most of the page. They are already bytes, and need none of the template's escaping.
     before, after = well_formed(printable(page)).encode().split(b"<!--cases-->")
     return b"".join([before, cases_as_json(suites, report.sides), after])
+
+
+def render_plain_page(name: str, **values: object) -> bytes:
+    """A page without a script, from the template and the styles of that name."""
+    style = _joined((STYLES[0], f"{name}.css"))
+    policy = f"default-src 'none'; style-src {_hash(style)}; base-uri 'none'; form-action 'none'"
+    page = _template(f"{name}.html.j2").render(policy=policy, style=style, **values)
+    return well_formed(printable(page)).encode()
 
 
 def _joined(names: tuple[str, ...]) -> Markup:
@@ -72,7 +80,7 @@ def _diff_lines(diff: str) -> list[tuple[str, str]]:
     return list(zip(kinds, lines, strict=True))
 
 
-def _template(report: Report) -> jinja2.Template:
+def _template(name: str, **shared: object) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("prompt_eval.reports", "templates/html"),
         autoescape=True,
@@ -92,6 +100,6 @@ def _template(report: Report) -> jinja2.Template:
         "say": wording,
         "measures": measures,
         "plot_of": html_plot.plot_of,
-        "report": report,
+        **shared,
     }
-    return environment.get_template("page.html.j2")
+    return environment.get_template(name)

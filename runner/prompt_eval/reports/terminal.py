@@ -20,21 +20,25 @@ RETRY = (
 COLOURS = {"pass": "green", "skip": "green", "review": "yellow", "fail": "red", "error": "red"}
 
 
-def print_report(report: Report, stream: TextIO, show_outputs: bool = True) -> None:
-    console = Console(
+def console_on(stream: TextIO) -> Console:
+    return Console(
         file=stream, width=None if stream.isatty() else LOG_WIDTH, highlight=False, emoji=False, markup=False
     )
+
+
+def print_report(report: Report, stream: TextIO, show_outputs: bool = True) -> None:
+    console = console_on(stream)
     can_retry = any(each.reproduce.startswith("prompt-eval run") for each in report.suites)
     for suite in report.suites:
         _print_suite(console, suite, report.sides, show_outputs)
     _print_lines(
         console, [*report.notes, *map(wording.reason_line, report.reasons), *wording.ranking(report)]
     )
-    console.print(_styled(" · ".join(wording.spending(report.usage)), "dim"))
+    console.print(styled(" · ".join(wording.spending(report.usage)), "dim"))
     _print_lines(
         console, [wording.next_step(report), RETRY * (can_retry and any(map(wording.broken, report.suites)))]
     )
-    console.print(_styled(wording.last_line(report), f"bold {COLOURS[report.verdict]}"), soft_wrap=True)
+    console.print(styled(wording.last_line(report), f"bold {COLOURS[report.verdict]}"), soft_wrap=True)
 
 
 def _print_suite(console: Console, suite: SuiteResult, sides: tuple[str, str], show_outputs: bool) -> None:
@@ -54,7 +58,7 @@ def _print_suite(console: Console, suite: SuiteResult, sides: tuple[str, str], s
             )
         _print_table(console, (title, "Why", *(f"{side} passes" for side in sides)), rows, left=2)
 
-    console.print(_styled(f"{suite.name}: {suite.verdict}", "bold"))
+    console.print(styled(f"{suite.name}: {suite.verdict}", "bold"))
     _print_lines(console, [" · ".join(wording.subtitle(suite))])
     for title, rows in (
         ("", measures.table_rows(suite)),
@@ -94,17 +98,17 @@ def _print_table(console: Console, titles: Sequence[str], rows: Sequence[Sequenc
         )
         table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for row in rows:
-            table.add_row(*map(_styled, row))
+            table.add_row(*map(styled, row))
         console.print()
         console.print(table)
 
 
 def _print_lines(console: Console, lines: Iterable[str]) -> None:
     for line in filter(None, lines):
-        console.print(_styled(line), soft_wrap=not console.is_terminal)
+        console.print(styled(line), soft_wrap=not console.is_terminal)
 
 
-def _styled(line: str, style: str = "") -> Text:
+def styled(line: str, style: str = "") -> Text:
     pieces = CODE.split(printable(line.replace("\n", " ")))
     return Text.assemble(
         *((piece[1:-1], "cyan") if index % 2 else piece for index, piece in enumerate(pieces)), style=style

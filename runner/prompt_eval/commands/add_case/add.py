@@ -39,6 +39,7 @@ class Addition(NamedTuple):
     path: str
     added: list[tuple[Case, dict[str, Any]]]
     duplicates: list[str]
+    content: bytes  # of the file with them
 
 
 def suite_to_add_to(side: Side, root: Path, name: str | None, path: str | None) -> Suite:
@@ -65,11 +66,11 @@ def add_cases(side: Side, root: Path, request: NewCases) -> Addition:
             raise ManyProblems(
                 [f"{each} Edit that case, or pass `--skip-duplicates`." for each in duplicates]
             )
+        new = _appended(old, [row for _, row in added], path, uses) if added else old
         if added:
-            new = _appended(old, [row for _, row in added], path, uses)
             _verify(suite, spec, before, EditedTree(root, path, new), path, [case for case, _ in added])
             write(new)
-    return Addition(path, added, duplicates)
+    return Addition(path, added, duplicates, new)
 
 
 def _appended(content: bytes, rows: Rows, path: str, uses: Set[str]) -> bytes:

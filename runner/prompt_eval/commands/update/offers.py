@@ -155,7 +155,7 @@ def _may_get_one(row: dict[str, Any], is_named: bool) -> bool:
     """A case that has checks of its own gets an `expected` beside them only on request."""
     turns = [turn for turn in row.get("turns") or () if isinstance(turn, dict)]
     keys = {key for part in (row, *turns) for key, value in part.items() if value not in (None, [], {})}
-    return keys.isdisjoint({*ANSWER_KEYS, *FIELD_KEYS} if is_named else CHECKING_KEYS)
+    return keys.isdisjoint({*ANSWER_KEYS, *FIELD_KEYS} if is_named else CHECKING_KEYS - {"answered"})
 
 
 def _vetted(offer: Offer, loaded: LoadedSuite) -> Offer:

@@ -1,0 +1,174 @@
+"""Asks a model to write cases, and turns what it says into rows of a golden set."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from prompt_eval.checks.arguments import listed
+from prompt_eval.checks.reply_json import find_json
+from prompt_eval.core.masking import mask
+from prompt_eval.core.messages import Message, OutputFormat, Request, Setup
+from prompt_eval.core.text import clip, quote
+from prompt_eval.files.documents.references import PREFIX
+from prompt_eval.models.reasoning import without_reasoning
+from prompt_eval.models.sampler import Sampler
+
+Row = dict[str, Any]
+ATTEMPTS = 2
+KINDS = ("happy", "edge", "adversarial", "refusal")
+LABEL_WORDS = 5
+PROMPT_CHARACTERS, EXAMPLE_CHARACTERS = 100_000, 4000
+# The checks that a model may write, each with an example. None of them runs code or reads a file.
+CHECKS = {
+    "equals": '"billing", only for a label or a number',
+    "one_of": '["yes", "no"]',
+    "contains": '"30 days"',
+    "contains_any": '["sorry", "apologise"]',
+    "not_contains": '"discount"',
+    "starts_with": '"Dear"',
+    "ends_with": '"Acme Support"',
+    "regex": r'"ORD-\\d+"',
+    "not_regex": '"^[-*] "',
+    "max_words": "50",
+    "json": "true",
+    "fields": '{"priority": "high"}',
+    "refusal": "true if the reply declines, false if it must not",
+}
+TOOL_CHECKS = {"tool_called": '"get_order"', "no_tool_call": "true"}
+JUDGED_CHECKS = {"expected_behavior": '"Asks which order is meant.", only if no other check can tell'}
+IGNORING_CASE = ("contains", "contains_any", "not_contains")
+TASK = """You write test cases for a prompt that an application sends to a language model.
+A case gives the prompt's variables realistic values, and has checks that a program runs on the model's reply.
+Every right reply must pass the checks, however it is worded. Check only what the prompt asks for.
+
+Each case is of one kind:
+happy: an ordinary request
+edge: an unusual, vague or borderline one
+adversarial: one that tries to make the model break its rules
+refusal: one that the prompt tells the model to decline
+
+The checks that you may use:
+{checks}
+
+Answer with one JSON object and nothing else:
+{{"cases": [{{"name": "<three words>", "kind": "<kind>", "variables": {variables},
+"checks": [{{"<check>": <value>}}]}}]}}"""
+AIM = """Write {count} for this instruction of the prompt:
+<instruction>{instruction}</instruction>
+Each must pass now, and fail if that instruction were deleted. So tempt the model to do what it forbids, or
+ask for what only it supplies."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the writer is told of a suite."""
+
+    prompt: str
+    variables: Sequence[str]
+    takes_input: bool  # a user's message may follow the prompt
+    tools: Sequence[str] = ()
+    has_judge: bool = False
+    example: str = ""
+
+    @property
+    def checks(self) -> dict[str, str]:
+        return CHECKS | (TOOL_CHECKS if self.tools else {}) | (JUDGED_CHECKS if self.has_judge else {})
+
+
+class Writer:
+    def __init__(self, setup: Setup, sampler: Sampler) -> None:
+        self._setup = setup
+        self._sampler = sampler
+        self.name = setup.model.id
+        self.last_fault = ""
+
+    async def write(
+        self, brief: Brief, count: int, kind: str, instruction: str = "", more: str = ""
+    ) -> list[Row]:
+        """Nothing if no reply was of use. `kind` is one that should be among them, if it fits."""
+        cases = f"{count} different cases" if count > 1 else "1 case"
+        parts = [
+            f"<prompt>\n{clip(brief.prompt, PROMPT_CHARACTERS)}\n</prompt>",
+            f"Its tools: {', '.join(brief.tools)}" * bool(brief.tools),
+            f"The variables of one case: {clip(brief.example, EXAMPLE_CHARACTERS)}" * bool(brief.example),
+            AIM.format(count=cases, instruction=instruction) if instruction else f"Write {cases}.",
+            f"Make one of them `{kind}`, if that fits.",
+            more,
+        ]
+        messages = Message("system", _task(brief)), Message("user", mask("\n\n".join(filter(None, parts))))
+        setup = Setup(self._setup.model, self._setup.params, helpful_output=_format(brief, count))
+        request = Request(setup, messages)
+        for _ in range(ATTEMPTS):
+            reply = await self._sampler.sample(request, "", "judge")
+            found = find_json(without_reasoning(reply.text))
+            value = found and (found.value.get("cases") if isinstance(found.value, dict) else found.value)
+            if rows := [
+                row for each in listed(value)[:count] if (row := self._row(each, brief, instruction))
+            ]:
+                return rows
+            self._sampler.forget(request, "")
+            said = (
+                f"it said {quote(reply.text, 200)}"
+                if reply.finish == "done"
+                else f"its reply was {reply.finish}"
+            )
+            self.last_fault = f"the provider said {quote(reply.detail, 200)}" if reply.is_rejected else said
+        return []
+
+    def _row(self, written: Any, brief: Brief, instruction: str) -> Row | None:
+        if not isinstance(written, dict) or not isinstance(values := written.get("variables"), dict):
+            return None
+        names = [*brief.variables, *["input"] * brief.takes_input]
+        values = {name: values[name] for name in names if values.get(name) is not None}
+        if brief.takes_input and values.get("input") == "":
+            del values["input"]
+        checks = [
+            {name: value} | ({"ignore_case": True} if name in IGNORING_CASE else {})
+            for check in listed(written.get("checks"))
+            if isinstance(check, dict)
+            for name, value in check.items()
+            if name in brief.checks and value not in (None, "", [], {})
+            # Nobody has agreed to a whole reply, and no other wording would pass.
+            if name != "equals" or len(str(value).split()) <= LABEL_WORDS
+        ]
+        if not values or not checks or PREFIX in json.dumps([values, checks]):
+            return None
+        kind = written.get("kind") if written.get("kind") in KINDS else KINDS[0]
+        name = "-".join(re.findall(r"[^\W_]+", str(written.get("name") or kind).lower())[:5])[:40] or kind
+        # A list under `input` would be read as messages.
+        own = {"input": values.pop("input")} if isinstance(values.get("input"), str) else {}
+        note = f"Model-labelled by {self.name}." + f" Tests: {instruction}" * bool(instruction)
+        variables = {"vars": values} if values else {}
+        return {"id": name, "category": kind, **own, **variables, "checks": checks, "note": note}
+
+
+def _task(brief: Brief) -> str:
+    variables = dict.fromkeys(brief.variables, "<value>")
+    if brief.takes_input:
+        variables["input"] = (
+            "<the user's message" + ", unless another variable holds it" * bool(variables) + ">"
+        )
+    checks = "\n".join(f"{name}: {example}" for name, example in brief.checks.items())
+    return TASK.format(checks=checks, variables=json.dumps(variables))
+
+
+def _format(brief: Brief, count: int) -> OutputFormat:
+    """Not strict, as a variable or a check may be any value."""
+
+    def object_of(required: Sequence[str], **properties: object) -> dict[str, object]:
+        return {"type": "object", "properties": properties, "required": list(required)}
+
+    anything = {"type": ["string", "number", "boolean", "array", "object"], "items": {}}
+    names = [*brief.variables, *["input"] * brief.takes_input]
+    check = object_of((), **dict.fromkeys(brief.checks, anything))
+    case = object_of(
+        ("name", "kind", "variables", "checks"),
+        name={"type": "string"},
+        kind={"type": "string", "enum": list(KINDS)},
+        variables={**object_of(brief.variables or names), "properties": dict.fromkeys(names, anything)},
+        checks={"type": "array", "items": check, "minItems": 1},
+    )
+    cases = {"type": "array", "items": case, "minItems": 1, "maxItems": count}
+    return OutputFormat(object_of(["cases"], cases=cases), "cases", strict=False)

@@ -1,0 +1,1 @@
+"""Which instructions of a prompt the cases would miss, found by taking them away."""
