@@ -1,5 +1,6 @@
 """Each example passes on good replies, and catches the faults that its cases were written for."""
 
+import base64
 import os
 import re
 import shutil
@@ -151,6 +152,15 @@ def test_the_rag_application_is_blocked_when_it_retrieves_too_little(repo, provi
     result = repo.run(env={"PATH": f"{Path(sys.executable).parent}{os.pathsep}{repo.env['PATH']}"})
     assert (result.suite["baseline"]["pass_rate"], provider.objections) == (1, [])
     assert ids(result.suite["regressions"]) == ["two-articles"]
+
+
+def test_the_scans_reach_the_model(repo, provider):
+    shutil.copytree(EXAMPLES / "scans", repo.path, dirs_exist_ok=True)
+    repo.commit()
+    bakery = base64.b64encode((repo.path / "prompts/eval/scans/bakery.png").read_bytes()).decode()
+    provider.answer = lambda call: "42.50" if bakery in str(call.body) and "total" in call.text else "18.00"
+    repo.write({"prompts/total.txt": "{{ scan }}\nWhat is the first price?"})
+    assert ids(repo.run().suite["regressions"]) == ["bakery"]
 
 
 def test_the_readme_lists_every_example():

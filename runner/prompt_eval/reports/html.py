@@ -29,7 +29,9 @@ def render_html(report: Report) -> bytes:
     places = {each.name: place for place, each in enumerate(report.ranking)}
     suites = sorted(report.suites, key=lambda suite: places.get(suite.name, suite.verdict == "pass"))
     suites = [] if report.error else suites
-    page = _template("page.html.j2", report=report).render(suites=suites, policy=policy, style=style, script=script)
+    page = _template("page.html.j2", report=report).render(
+        suites=suites, policy=policy, style=style, script=script
+    )
     # The cases are most of the page. They are already bytes, and need none of the template's escaping.
     before, after = well_formed(printable(page)).encode().split(b"<!--cases-->")
     return b"".join([before, cases_as_json(suites, report.sides), after])

@@ -38,7 +38,10 @@ def print_report(report: Report, stream: TextIO, show_outputs: bool = True) -> N
     _print_lines(
         console, [wording.next_step(report), RETRY * (can_retry and any(map(wording.broken, report.suites)))]
     )
-    console.print(styled(wording.last_line(report), f"bold {COLOURS[report.verdict]}"), soft_wrap=True)
+    console.print(
+        styled(wording.last_line(report), "bold" if report.ranking else f"bold {COLOURS[report.verdict]}"),
+        soft_wrap=True,
+    )
 
 
 def _print_suite(console: Console, suite: SuiteResult, sides: tuple[str, str], show_outputs: bool) -> None:

@@ -37,6 +37,8 @@ OTHER_HEADLINES = {
 
 
 def icon(report: Report) -> str:
+    if report.ranking:  # its verdict is the worst candidate's, and its heading names the best
+        return "📊"
     return "🔶" if report.verdict in ("review", "fail") and not report.exit_code else ICONS[report.verdict]
 
 
@@ -186,7 +188,7 @@ def ranking(report: Report) -> list[str]:
 
 
 def last_line(report: Report) -> str:
-    return f"{report.verdict.upper()}: {headline(report)}"
+    return f"{'RANKING' if report.ranking else report.verdict.upper()}: {headline(report)}"
 
 
 def subtitle(suite: SuiteResult) -> list[str]:

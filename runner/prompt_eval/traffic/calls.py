@@ -1,5 +1,6 @@
 """One logged call of a model, whichever format it came in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -81,3 +82,13 @@ def seconds_of(record: dict[str, Any]) -> float | None:
         return (datetime.fromisoformat(decoded(end)) - datetime.fromisoformat(decoded(start))).total_seconds()
     except (TypeError, ValueError):
         return None
+
+
+def are_of_one_prompt(calls: Iterable[Call]) -> bool:
+    """Then it is taken to be the suite's, however little it looks like it."""
+    systems = {
+        each.messages[0].content if each.messages[0].role == "system" else None
+        for each in calls
+        if each.messages
+    }
+    return len(systems) == 1 and None not in systems

@@ -9,7 +9,7 @@ from zlib import crc32
 from prompt_eval.core.errors import BadInput
 from prompt_eval.files.documents.place import Place
 from prompt_eval.suites.prompt_spec import PromptSpec
-from prompt_eval.traffic.calls import Call
+from prompt_eval.traffic.calls import Call, are_of_one_prompt
 from prompt_eval.traffic.duplicates import Gist, are_alike, gist_of
 from prompt_eval.traffic.read import read_calls
 from prompt_eval.traffic.reasons import LeftOut, Reason, nothing_usable, reworded_note
@@ -46,17 +46,14 @@ def sample_traffic(
     count: int,
     existing: Iterable[Mapping[str, Any]],
     redact: Callable[[Row], Row],
-    any_wording: bool = False,
 ) -> TrafficSample:
-    """The same file always gives the same sample. Raises BadInput if no call in it fits the prompt.
-
-    With `any_wording`, every call is taken to be of this prompt, however little it looks like it.
-    """
+    """The same file always gives the same sample. Raises BadInput if no call in it fits the prompt."""
     records, recovery, left_out = Records(path), Recovery(spec), LeftOut()
     calls = read_calls(records)
+    is_one_prompt = are_of_one_prompt(calls)
     known = {_key(gist): gist for gist in map(gist_of, existing)}
     distinct: dict[object, _Candidate] = {}
-    for call, row in zip(calls, recovery.rows(calls, lambda _: any_wording), strict=True):
+    for call, row in zip(calls, recovery.rows(calls, lambda _: is_one_prompt), strict=True):
         if isinstance(row, Reason):
             left_out.add(row, call.place)
         elif (key := _key(gist := gist_of(row))) in known:

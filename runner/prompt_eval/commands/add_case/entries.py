@@ -11,7 +11,7 @@ from prompt_eval.files.documents.place import Place
 from prompt_eval.files.documents.read import Document, is_table
 from prompt_eval.suites.cases.keys import CHECK_KEYS, OWN_KEYS
 from prompt_eval.suites.prompt_spec import PromptSpec
-from prompt_eval.traffic.calls import Call
+from prompt_eval.traffic.calls import Call, are_of_one_prompt
 from prompt_eval.traffic.read import read_calls
 from prompt_eval.traffic.reasons import ADVICE, LeftOut, Reason, nothing_usable, reworded_note
 from prompt_eval.traffic.records import Records
@@ -68,12 +68,7 @@ def cases_of_log(path: str, picked: Sequence[str], spec: PromptSpec, given: Set[
         for missing in set(picked) - {name for call in calls for name in (call.id, call.trace)}:
             raise BadInput(path, f"no row has the id {quote(missing)}. Correct `--pick`.")
     # Whoever names a call, or exports those of one prompt, has said that they are of this suite.
-    systems = {
-        call.messages[0].content if call.messages[0].role == "system" else None
-        for call in calls
-        if call.messages
-    }
-    is_one_prompt = len(systems) == 1 and None not in systems
+    is_one_prompt = are_of_one_prompt(calls)
     rows = recovery.rows(calls, lambda call: call.kind == "row" or call.id in picked or is_one_prompt)
     cases, left_out, problems = [], LeftOut(), ProblemList()
     for call, row in zip(calls, rows, strict=True):
