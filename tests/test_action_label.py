@@ -88,7 +88,7 @@ def test_a_label_in_advance_covers_nothing_and_none_clears_fail_or_error(
     assert workflow.pull_request().run().verdict == "fail"
     github.remove_label(LABEL)
     assert workflow.pull_request(label=LABEL).run().verdict == "fail"
-    assert "No label can accept this" in github.bodies()[0]
+    assert "A reviewer cannot accept this" in github.bodies()[0]
 
 
 def test_an_edited_comment_widens_nothing(

@@ -86,7 +86,7 @@ def test_hostile_text_stays_text(
         assert all("/actions/runs/" in str(link) for link in page.links), page.links
         assert not re.search(r"@\w|#\d|GH-\d|:tada:", page.plain)
         assert "@everyone" in page.code
-        assert "No label can accept this" in page.plain  # nothing swallowed the rest
+        assert "A reviewer cannot accept this" in page.plain  # nothing swallowed the rest
     assert "::error::forged" in result.output
     assert [(each.name, each.properties.get("file")) for each in result.commands] == [("error", PROMPT)] * 4
 

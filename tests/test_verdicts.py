@@ -194,7 +194,7 @@ def test_a_category_that_falls_while_the_total_holds_is_called_out(repo, provide
     open_shop(repo, provider, {CASES: golden, PROMPT: "wrong 6,7"})
     repo.write({PROMPT: "wrong 0,1"})
     result = repo.run()
-    assert result.suite["notes"][0].startswith("The category `refunds` fell from 100% to 0%, while the total")
+    assert result.suite["notes"][0].startswith("The category `refunds` fell from 100% to 0%, which the total")
     refunds = next(each for each in result.suite["categories"] if each["name"] == "refunds")
     assert (refunds["cases"], refunds["change"]) == (2, -1)
     assert refunds["baseline_interval"][0] == pytest.approx(0.342, abs=0.001)

@@ -39,7 +39,7 @@ def next_step(report: Report, pull: PullRequest) -> str:
     if report.verdict == "error":
         return "Fix the cause, then push or re-run the job."
     if report.verdict == "fail":
-        return "No label can accept this. Push a fix."
+        return "Push a fix. A reviewer cannot accept this."
     if not event.has_comment:
         return "The pull request's label does not cover this. Update its branch, and review the result there."
     then = f", then run `{command}`" if event.is_on_request else ""

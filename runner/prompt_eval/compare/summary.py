@@ -87,7 +87,7 @@ def _on_results(result: SuiteResult, tolerance: float) -> Iterator[str]:
             and (each.name in hit or each.change_interval[1] < 0)
         ):
             fall = f"from {percent(each.baseline or 0)} to {percent(each.candidate or 0)}"
-            yield f"The category {quote(each.name)} fell {fall}, while the total stayed within its tolerance."
+            yield f"The category {quote(each.name)} fell {fall}, which the total hides."
     if blind := [each.id for each in (*result.regressions, *result.failing) if each.context_lacks_answer]:
         yield f"The context of {some(blind)} lacks the expected answer. Look at retrieval first."
 

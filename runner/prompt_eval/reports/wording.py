@@ -107,9 +107,8 @@ def outlook(suites: Sequence[SuiteResult]) -> str:
     moved = {each.overall for each in suites} - {"level"}
     if None in moved:
         return counts
-    return (
-        f"{('mixed' if len(moved) > 1 else str(next(iter(moved), 'level'))).capitalize()} overall: {counts}"
-    )
+    word = "mixed" if len(moved) > 1 else str(next(iter(moved), "about the same"))
+    return f"{word.capitalize()} overall: {counts}"
 
 
 def broken(suite: SuiteResult) -> list[Finding]:
