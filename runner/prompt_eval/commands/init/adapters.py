@@ -5,6 +5,7 @@ import keyword
 import posixpath
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from textwrap import indent
 from typing import NamedTuple
 
 from prompt_eval.commands.init.code.definitions import Definition
@@ -31,19 +32,19 @@ def needs_adapter(code: Definition) -> bool:
 
 def adapter_for(tree: Tree, code: Definition, suite: str) -> Adapter:
     """It lies in the code's own project, where its imports are found."""
-    function, name = "answer" if code.calls_a_model else "build", suite.replace("-", "_")
-    about = f"prompt-eval calls `{function}` with each case's variables. {RETURNS[function]}"
+    function, name = "answer" if code.is_app else "build", suite.replace("-", "_")
+    about = f"prompt-eval calls `{function}` with each case's variables.\n{RETURNS[function]}"
     variables = [each for each in code.variables if not keyword.iskeyword(each)]
-    variables = variables or ["input"] * code.calls_a_model
+    variables = variables or ["input"] * code.is_app
     if code.path.endswith(".py"):
         folder, module = _import_root(tree, code.path)
         path = posixpath.join(folder, "evals", f"{name}_adapter.py")
-        return Adapter(path, function, _python(code, module, f'"""{about}"""', function, variables))
+        return Adapter(path, function, _python(code, module, indent(about, "# "), function, variables))
     # As JavaScript it can import TypeScript, and stays out of the project's type check.
     path = posixpath.join(nearest(tree, code.path, ["package.json"])[0], "evals", f"{name}_adapter.mjs")
     module = posixpath.relpath(code.path, posixpath.dirname(path))
     module = module if module.startswith("../") else f"./{module}"
-    return Adapter(path, function, _javascript(code, module, f"// {about}", function, variables))
+    return Adapter(path, function, _javascript(code, module, indent(about, "// "), function, variables))
 
 
 def nearest(tree: Tree, path: str, names: Sequence[str]) -> tuple[str, str]:

@@ -36,6 +36,11 @@ DIRECTIONS = [
 ]
 
 
+UNSPACED = re.compile(r"[\u3040-\u9fff]{6}")
+# Prompts that a page offers for people to type.
+FOR_USERS = re.compile(r"(?i)(?:example|sample|suggested|starter|quick|placeholder)_?prompts")
+
+
 class Likeness(IntEnum):
     """How much a text is like a prompt."""
 
@@ -51,7 +56,7 @@ def words_of(name: str) -> list[str]:
 
 def is_prose(text: str) -> bool:
     """Chinese and Japanese have no spaces."""
-    return len(text.split(None, FEWEST_WORDS)) >= FEWEST_WORDS or (len(text) > 12 and not text.isascii())
+    return len(text.split(None, FEWEST_WORDS)) >= FEWEST_WORDS or bool(UNSPACED.search(text))
 
 
 def speaks_to_a_model(text: str) -> bool:
@@ -79,8 +84,10 @@ def likeness(text: str, name: str, is_near_a_model: bool) -> Likeness:
     if speaks_to_a_model(text):
         return Likeness.SURE
     is_named = names_a_prompt(name)
-    if not (is_named or is_near_a_model):
+    if FOR_USERS.search(name):
         return Likeness.NONE
+    if not (is_named or is_near_a_model):
+        return Likeness.POSSIBLE if len(text) > LONG and directions(text) >= 2 else Likeness.NONE
     is_system = is_named and "system" in words_of(name)
     signs = directions(text) + (is_named and (is_near_a_model + is_system + (len(text) > LONG)))
     if signs >= 2:

@@ -48,7 +48,8 @@ def pair(finds: Sequence[Find], sets: Iterable[Golden]) -> list[Golden]:
         scored = [
             (score, each)
             for each, name, needs in traits
-            if (golden.has_checks or not each.has_cases)
+            # Among the many prompts of a program, one is bound to have the variables of any file.
+            if (golden.has_checks or not (each.has_cases or (each.definition and not name & words)))
             and (score := _fit(golden, words, each.references[-1], name, needs))
         ]
         best = max((score for score, _ in scored), default=None)

@@ -72,7 +72,9 @@ def sniff(tree: Tree, path: str) -> list[Part]:
     if holds_data and TRANSLATIONS.search(path) and "prompts" not in path.lower():
         return []
     with suppress(Problem, RecursionError):
-        if (holds_data or name.endswith(TEXT_ENDINGS)) and len(tree.read(path)) <= LARGEST_FILE:
+        if (holds_data or name.endswith(TEXT_ENDINGS) or "." not in name) and len(
+            tree.read(path)
+        ) <= LARGEST_FILE:
             return list(_in_data(tree, path) if holds_data else _in_text(tree, path))
     return []
 

@@ -3,18 +3,24 @@
 import math
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
+from typing import NamedTuple
 
 from prompt_eval.commands.init.code.codebase import Codebase, module_name
-from prompt_eval.commands.init.cues import Likeness, speaks_to_a_model, words_of
+from prompt_eval.commands.init.cues import Likeness, directions, speaks_to_a_model, words_of
 from prompt_eval.commands.init.finds import Find, telling_words
+from prompt_eval.core.errors import Problem
 from prompt_eval.core.text import count
+from prompt_eval.files.trees.working import WorkingTree
+from prompt_eval.suites.versions import file_of
 
 Reason = tuple[float, str]  # its weight, and the words for it, if it is worth any
 ASIDE = re.compile(
     r"(?i)(?:^|/)(\w*examples?|samples?|demos?|cookbooks?|tutorials?|notebooks?|scripts|benchmarks?|evals?"
-    r"|evaluations?|migrations?|alembic|seeds?|fixtures|mocks?|docs?|legacy|deprecated|archived?|experimental"
-    r"|contrib|community|skills|\.github)/"
+    r"|evaluations?|migrations?|alembic|seeds?|mocks?|docs?|legacy|deprecated|archived?|experimental"
+    r"|contrib|community|skills|\.github)/|(bench(?:mark)?)[^/]*$"
 )
 MAIN_WORDS = {
     "system",
@@ -32,65 +38,102 @@ MAIN_WORDS = {
 # The chores that most applications give a model beside their own job.
 CHORE_WORDS = {
     *("title", "summary", "summarize", "summarization", "suggestion", "suggestions", "followup", "rephrase"),
-    *("rewrite", "condense", "compact", "compress", "memory", "fix", "repair", "retry", "error", "judge"),
+    *(
+        "rewrite",
+        "condense",
+        "compact",
+        "compaction",
+        "compress",
+        "compression",
+        "memory",
+        "fix",
+        "repair",
+        "retry",
+        "error",
+        "judge",
+    ),
     *("eval", "test", "example", "examples", "old", "legacy", "deprecated", "fallback", "tool", "tools"),
 }
+MARKUP = re.compile(r"<[^<>]*>|\([^()\s]*\)|!\[[^][]*\]")
+STEM = 6  # letters
 USED = 3  # the least weight of a use that reaches a model
 
 
-def rank(finds: Sequence[Find], codebase: Codebase, product: str) -> list[Find]:
-    """`product` is the repository's name."""
+class Product(NamedTuple):
+    name: set[str]  # the words of the repository's
+    purpose: set[str]  # the stems of the words with which its README opens
+
+
+def product_of(tree: WorkingTree) -> Product:
+    opening = ""
+    with suppress(Problem):
+        opening = MARKUP.sub("", tree.text("README.md")[:20_000])
+    return Product(set(words_of(tree.root.name)), {word[:STEM] for word in words_of(opening)[:150]})
+
+
+def rank(finds: Sequence[Find], codebase: Codebase, product: Product) -> list[Find]:
     mentions = codebase.mentioning(word for each in finds for word in _called(each))
+    # A key that several files have does not tell which of them the code reads.
+    keys = {(word, file_of(each.reference)) for each in finds for word in _key_words(each)}
+    shared = {word for word, files in Counter(word for word, _ in keys).items() if files > 1}
     scores = {}
     for find in finds:
-        use = max(_uses(find, codebase, mentions), key=lambda reason: reason[0])
-        if use[0] >= USED and find.kind == "prompt" and find.needs:
+        if file_of(find.reference) in codebase.sources:
+            users = _users_of_code(find, codebase, mentions)
+        else:
+            users = _users_of_file(find, codebase, mentions, shared)
+        use = max(_uses(find, dict.fromkeys(users), codebase), key=lambda reason: reason[0])
+        if use[0] >= USED and find.kind != "app" and directions(find.text) + bool(find.needs) >= 2:
             find.likeness = Likeness.SURE
-        reasons = [use, *_traits(find, set(words_of(product)))]
+        reasons = [use, *_traits(find, product)]
         scores[find], find.why = sum(weight for weight, _ in reasons), [why for _, why in reasons if why]
     return sorted(finds, key=lambda each: (not each.is_proposed, -scores[each], each.reference))
 
 
+def _key_words(find: Find) -> list[str]:
+    return re.findall(r"[^\W\d][\w-]*", find.references[0].partition("#")[2])
+
+
 def _called(find: Find) -> list[str]:
-    """What code would call it: the words of its key, or else its file's name and its folder's."""
-    path, _, key = find.references[0].partition("#")
-    words = [*re.findall(r"[\w-]+", key), *re.findall(r"[\w-]+", posixpath.splitext(path)[0])[-2:]]
-    return [word for word in words if not word.isdecimal()]
+    """What code would call it: by its key, its file's name or its folder's."""
+    *folders, file = file_of(find.references[0]).split("/")
+    return [*_key_words(find), file.partition(".")[0], *folders[-1:]]
 
 
-def _users(find: Find, codebase: Codebase, mentions: Mapping[str, list[str]]) -> Iterator[str]:
-    path, _, key = find.references[0].partition("#")
-    names = re.findall(r"[\w-]+", key)
-    if path in codebase.sources:
-        name = find.definition.own_name if find.definition else names[0] if names else ""
-        for user in mentions.get(name, ()):
-            source = codebase.sources[user]
-            if user == path:
-                yield from [user] * (len(re.findall(rf"\b{re.escape(name)}\b", source)) > 1)
-            elif not re.search(rf"(?m)^(?:const |def |function )?{re.escape(name)} ?[=(]", source) and (
-                len(words_of(name)) > 1 or module_name(path) in codebase.imports(user)
-            ):
-                yield user
-        return
-    folder, file = posixpath.split(path)
-    stem = file.partition(".")[0]
+def _users_of_code(find: Find, codebase: Codebase, mentions: Mapping[str, list[str]]) -> Iterator[str]:
+    path = file_of(find.reference)
+    name = find.definition.own_name if find.definition else next(iter(_key_words(find)), "")
+    for user in mentions.get(name, ()):
+        source = codebase.sources[user]
+        if user == path:
+            yield from [user] * (len(re.findall(rf"{name}\b", source)) > 1)
+        elif not re.search(rf"\n(?:export )?(?:const |\s*def |function )?{name} ?[=(]", "\n" + source) and (
+            len(words_of(name)) > 1 or module_name(path) in codebase.imports(user)
+        ):
+            yield user
+
+
+def _users_of_file(
+    find: Find, codebase: Codebase, mentions: Mapping[str, list[str]], shared: Set[str]
+) -> Iterator[str]:
+    folder, file = posixpath.split(file_of(find.references[0]))
+    stem, keys = file.partition(".")[0], set(_key_words(find)) - shared
     for word in _called(find):
         for user in mentions.get(word, ()):
             source = codebase.sources[user]
-            is_key = word in names and len(words_of(word)) > 1
-            is_quoted = re.search(rf"""["'`/]{re.escape(word)}["'`]""", source)
-            has_telling_name = bool(telling_words(stem))
-            is_file = word == stem and (file in source or (is_quoted and len(words_of(stem)) > 1))
-            is_folder = word == posixpath.basename(folder) and is_quoted and not has_telling_name
-            if is_key or is_file or is_folder:
+            is_quoted = any(f"{mark}{word}{mark}" in source for mark in "\"'`/")
+            is_file = word == stem and (file in source if "." in file else is_quoted)
+            # One word may be any word, and a folder says which `system.md` is meant.
+            is_name = len(words_of(word)) > 1 and (word in keys or (word == stem and is_quoted))
+            if is_file or is_name or (is_quoted and folder.endswith(word) and not telling_words(stem)):
                 yield user
 
 
-def _uses(find: Find, codebase: Codebase, mentions: Mapping[str, list[str]]) -> Iterator[Reason]:
+def _uses(find: Find, users: Iterable[str], codebase: Codebase) -> Iterator[Reason]:
     yield 0, "no code names it"
-    if find.kind == "app":
+    if find.definition and find.definition.calls_a_model:
         yield 4, "calls a model"
-    for user in dict.fromkeys(_users(find, codebase, mentions)):
+    for user in users:
         if ASIDE.search(user) and not ASIDE.search(find.reference):
             yield 0.5, f"used by {user}"
         elif user in codebase.callers:
@@ -101,29 +144,40 @@ def _uses(find: Find, codebase: Codebase, mentions: Mapping[str, list[str]]) -> 
             yield 2, f"used by {user}"
 
 
-def _traits(find: Find, product: Set[str]) -> Iterator[Reason]:
+def _traits(find: Find, product: Product) -> Iterator[Reason]:
     path, _, key = find.references[0].partition("#")
-    own = set(words_of(key or posixpath.basename(path).partition(".")[0]))
-    around = set(words_of("/".join(posixpath.splitext(path)[0].split("/")[-2:])))
+    *folders, stem = posixpath.splitext(path)[0].split("/")
+    own = set(words_of(key.rpartition(".")[2] if find.definition else f"{stem} {key}"))
+    around = set(words_of(" ".join([*folders[-1:], stem, key])))
+    telling = set(telling_words(f"#{'_'.join(own)}")) - MAIN_WORDS
+    telling = telling or set(telling_words(f"#{stem}")) - MAIN_WORDS - {"route", "app", "llm", "ai"}
+    purpose = {word for word in around if word[:STEM] in product.purpose and len(word) > 3} | product.name
     if find.has_cases:
         yield 3, "has cases"
     if aside := ASIDE.search(path):
-        yield -4, f"under {aside[1]}/"
-    if _introduces(find.text, product):
+        yield -4, f"among the `{aside[1] or aside[2]}` files"
+    if _introduces(find.text, product.name):
         yield 2.5, "gives the model the product's name"
     elif speaks_to_a_model(find.text):
         yield 1, "gives the model a role"
     if main := sorted(own & MAIN_WORDS):
-        yield 1.5 if own - {"system"} & MAIN_WORDS else 1, f"named `{main[0]}`"
+        yield 1.5 if len(main) > 1 or not telling else 1, f"named `{main[0]}`"
     elif around & MAIN_WORDS:
         yield 0.5, ""
-    if chores := sorted((own | around) & CHORE_WORDS - product):
+    if chores := sorted(around & CHORE_WORDS - purpose):
         yield -1.5, f"seems to be a side task (`{chores[0]}`)"
     # Of `system_prompt` and `system_prompt_flash`, the plainer name is the usual prompt.
-    yield -0.3 * len(set(telling_words(f"#{'_'.join(own)}")) - MAIN_WORDS - product), ""
-    yield -0.15 * path.count("/"), ""
+    yield -0.4 * len(telling - purpose), ""
+    yield 0.7 * bool(telling & purpose), ""
+    yield 0.7 * ("prompt" in path.lower()) - 0.15 * len(folders), ""
     if find.text:
-        yield min(math.log2(1 + len(find.text) / 200), 5) * 0.7, count(len(find.text.split()), "word")
+        # What only wraps another prompt comes after it.
+        length = (
+            (len(find.text) + len(find.definition.text)) / 2
+            if find.kind == "builder" and find.definition
+            else len(find.text)
+        )
+        yield min(math.log2(1 + length / 200), 5) * 0.7, count(len(find.text.split()), "word")
     if find.part_of:
         yield 0, f"part of {find.part_of}"
     elif find.likeness is Likeness.POSSIBLE and not find.has_cases:

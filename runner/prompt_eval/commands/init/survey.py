@@ -19,7 +19,7 @@ from prompt_eval.commands.init.find_prompts import (
 )
 from prompt_eval.commands.init.finds import Find, find_of, telling_words
 from prompt_eval.commands.init.from_promptfoo import is_promptfoo_config, promptfoo_finds
-from prompt_eval.commands.init.ranking import rank
+from prompt_eval.commands.init.ranking import product_of, rank
 from prompt_eval.core.errors import BadInput, Problem
 from prompt_eval.core.text import some, unknown
 from prompt_eval.files.documents.read import READERS, Document, extension, is_table, read_document
@@ -35,10 +35,12 @@ OPENED_FILES, OPENED_BYTES = 1000, 64 * 2**20
 GUESSED_FILES = 200
 # Documentation, a coding assistant's instructions, and the fixtures of ordinary tests.
 FOR_OTHER_READERS = re.compile(
-    r"(^|/)(docs?|\.github)/.*\.mdx?$|(^|/)(AGENTS|CLAUDE|GEMINI|SKILL)\.md$"
-    r"|(^|/)(tests?|__tests__|__mocks__|testdata|e2e)/|[._](test|spec|stories|d|min)\.\w+$|(^|/)test_[^/]*$"
+    r"(^|/)(docs?|\.github)/.*\.(mdx?|txt)$|(^|/)(AGENTS|CLAUDE|GEMINI|SKILL)\.md$"
+    r"|(^|/)(tests?|__tests__|__mocks__|testdata|fixtures|e2e)/|[._](test|spec|stories|d|min)\.\w+$|(^|/)test_[^/]*$"
 )
-PROMPT_ENDINGS = re.compile(r"\.(txt|md|j2|jinja2?|tmpl|tpl|prompty?|toml|json|ya?ml)$", re.IGNORECASE)
+PROMPT_ENDINGS = re.compile(
+    r"\.(txt|md|j2|jinja2?|tmpl|tpl|prompty?|toml|json|ya?ml)$|prompts/[^./]+$", re.IGNORECASE
+)
 HAS_ROWS = re.compile(rb"expected|assert|ideal|must_|checks|rubric|tests|scenarios|output_format")
 OTHER_PEOPLES = {"node_modules", "site-packages", "vendor", "third_party", "venv", "dist", "__pycache__"}
 
@@ -82,8 +84,9 @@ def survey(tree: WorkingTree, named: Sequence[str], cases: Sequence[str]) -> Sur
     references = {each.references for each in chosen}
     finds = chosen + [each for each in finds if each.references not in references]
 
+    product = product_of(tree)
     if cases:
-        for each in chosen or rank(finds, code, tree.root.name)[:1]:
+        for each in chosen or rank(finds, code, product)[:1]:
             each.cases = list(cases)
     else:
         known = {file_of(each.reference) for each in finds}.union(*(each.reads for each in finds))
@@ -94,7 +97,7 @@ def survey(tree: WorkingTree, named: Sequence[str], cases: Sequence[str]) -> Sur
                 f"These look like tests, but it is not clear of which prompt: {some(left)}. "
                 "A suite's `cases` need a column or key for each of its prompt's variables, or `input`."
             )
-    found.finds = rank(found.finds + finds, code, tree.root.name)
+    found.finds = rank(found.finds + finds, code, product)
     return found
 
 

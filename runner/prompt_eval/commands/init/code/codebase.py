@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from prompt_eval.commands.init.code.definitions import MODEL_CALL
+from prompt_eval.commands.init.code.definitions import calls_a_model
 from prompt_eval.programs.types import NODE_ENDINGS
 
 ENDINGS = (".py", *NODE_ENDINGS, ".vue", ".svelte", ".go", ".rs", ".rb", ".java", ".kt", ".cs", ".php")
@@ -41,7 +41,7 @@ class Codebase:
         return {
             path
             for path, source in self.sources.items()
-            if any(map(source.lower().__contains__, NEAR_A_CALL)) and MODEL_CALL.search(source)
+            if any(map(source.lower().__contains__, NEAR_A_CALL)) and calls_a_model(source)
         }
 
     def mentioning(self, words: Iterable[str]) -> dict[str, list[str]]:

@@ -5,23 +5,43 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from prompt_eval.commands.init.cues import names_a_prompt
+
 COMPUTED = "…"  # stands in a text for what the code puts there
-MODEL_CALL = re.compile(
-    # The providers' SDKs and endpoints,
-    r"ompletions?\.(?:a?create|parse|stream)\b|\b(?:messages|responses)\.(?:create|parse|stream)\("
-    r"|/chat/completions|/v1/messages|\.generate_?[cC]ontent|\bollama\.(?:chat|generate)|\.(?:converse|invoke_model)"
-    # the frameworks,
-    r"|\ba?completion\(|\b(?:generate|stream)(?:Text|Object|UI)\b[(<]|\bChat(?:OpenAI|Anthropic|Ollama|Groq)\("
-    r"|\bAgent[(\[]|\bcreate_?(?:[rR]eact_?)?[aA]gent\(|\binit_chat_model\("
-    # and what applications call their own wrappers.
-    r"|(?:llm|LLM|[mM]odel|[cC]hain|\bai)\w{0,20}\.a?(?:invoke|stream|predict|chat|complete|generate|call)\w{0,20}\("
-    r"|[cC]hat_?[cC]ompletions?\(|\b(?:call|ask|query|invoke|run)_?(?:llm|LLM|gpt|GPT|[mM]odel|ai\b|AI\b)"
-)
+# A pattern that starts with a word is searched for many times faster than a choice of words.
+MODEL_CALLS = [
+    re.compile(each)
+    for each in (
+        # The providers' SDKs and endpoints,
+        r"ompletion(?:s?\.(?:a?create|parse|stream)\b|(?:(?<=[\sat_]completion)|(?<=tCompletion))s?\()",
+        *(rf"{name}\.(?:create|parse|stream)\(" for name in ("messages", "responses")),
+        *("/chat/completions", "/v1/messages", r"ollama\.(?:chat|generate)"),
+        # the frameworks,
+        *(r"generate(?:_?[cC]ontent|(?:Text|Object)[(<])", r"stream(?:Text|Object|UI)[(<]"),
+        r"Chat(?:OpenAI|Anthropic|Ollama|Groq|GoogleGenerativeAI)\(",
+        *(r"Agent(?<![a-z]Agent)\(", r"create_?(?:[rR]eact_?)?[aA]gent\("),
+        r"\.(?:ainvoke|astream|converse|invoke_model)\(",
+        # and what applications call their own wrappers.
+        *(
+            rf"{name}\w{{0,20}}\.a?(?:invoke|stream|predict|chat|complete|gen|call)\w{{0,20}}\("
+            for name in ("llm", "LLM", "odel", "chain")
+        ),
+        *(
+            rf"{verb}_?(?:llm|LLM|gpt|GPT|[mM]odel|AI|[oO]pen[aA])\w{{0,20}}\("
+            for verb in ("call", "ask", "invoke")
+        ),
+    )
+]
 ROLE = re.compile(
     r"""role["']?\s*[:=]\s*["'](?:system|user)|(?:System|Human)Message\b|\(\s*["']system["'],"""
 )
 PLACEHOLDER = re.compile(r"(?<!\$)\{\{? ?([A-Za-z_]\w*) ?\}")
+RETURNS_TEXT = re.compile(r"""(?:\n(?: {2,4}|\t)return|=>)[\s(]*(?:f?(?:\"{3}|'{3})|`|\[\s*\{\s*["']?role)""")
 FILLS_THEM = re.compile(r"\.(?:format|replace|render|substitute)\w*\(")
+
+
+def calls_a_model(source: str) -> bool:
+    return any(each.search(source) for each in MODEL_CALLS)
 
 
 class Parameter(NamedTuple):
@@ -52,11 +72,21 @@ class Definition:
 
     @cached_property
     def calls_a_model(self) -> bool:
-        return bool(MODEL_CALL.search(self.source))
+        return calls_a_model(self.source)
 
     @cached_property
     def makes_a_request(self) -> bool:
         return self.calls_a_model or bool(ROLE.search(self.source))
+
+    @property
+    def is_named_a_builder(self) -> bool:
+        return names_a_prompt(self.own_name) or self.own_name.lower().endswith(("messages", "template"))
+
+    @cached_property
+    def is_app(self) -> bool:
+        """A function that does more than build a prompt may call a model through an unknown wrapper."""
+        only_builds = self.parameters is None or self.is_named_a_builder or RETURNS_TEXT.search(self.source)
+        return self.calls_a_model or not (only_builds and self.name)
 
     @property
     def placeholders(self) -> list[str]:
@@ -72,8 +102,8 @@ class Definition:
     @property
     def left_to_do(self) -> str:
         """What only a person can write into its adapter."""
-        if self.calls_a_model:
-            return "Call your application as production does, with nothing that sends, pays or deletes"
+        if self.is_app:
+            return "Call your application as production does, less whatever sends, pays or deletes"
         if self.obstacle:
             return self.obstacle
         if objects := [

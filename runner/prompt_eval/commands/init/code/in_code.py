@@ -15,7 +15,10 @@ from prompt_eval.files.trees.tree import Tree
 from prompt_eval.programs.types import NODE_ENDINGS
 
 ENDINGS = (".py", *NODE_ENDINGS)
-PARSED_BYTES = 3_000_000
+LOCAL_PROMPT = re.compile(
+    r"""(?i)(prompt|instructions|system)\s*[=:][\s(]*(?:\w+\.?\w*\()?f?["'`]\s*\w+ \w"""
+)
+PARSED_BYTES = 5_000_000
 # What a file with a prompt is likely to hold, in lower case, and how much each counts.
 SIGNS = {
     **dict.fromkeys(("you are ", "you're a", "your task", "your job", "你是"), 5),
@@ -78,7 +81,7 @@ def find_for(tree: Tree, definition: Definition, alike: Likeness = Likeness.SURE
     if definition.path.endswith(".py") and definition.parameters is not None and not definition.placeholders:
         find = find_of(tree, find.references, [None])
     if not find.prompt:
-        find.kind = "app" if definition.calls_a_model else "builder"
+        find.kind = "app" if definition.is_app else "builder"
     find.definition, find.text, find.likeness = definition, _whole_text(definition), alike
     return find
 
@@ -101,9 +104,12 @@ def _likeness(found: Definition) -> Likeness:
         return Likeness.NONE
     is_near = "prompt" in found.path.lower() or found.makes_a_request
     # A function's name says less than a constant's: `prompt_for_key` asks a person.
-    is_named_well = found.parameters is None or found.gives_text
-    alike = likeness(_whole_text(found), found.own_name if is_named_well else "", is_near)
-    return Likeness.NONE if alike is Likeness.POSSIBLE and not is_named_well else alike
+    name = found.own_name if found.parameters is None or found.gives_text else ""
+    if found.makes_a_request and not names_a_prompt(name) and (local := LOCAL_PROMPT.search(found.source)):
+        name = local[1]
+    alike = likeness(_whole_text(found), name, is_near)
+    is_worth_listing = found.parameters is None or names_a_prompt(name) or found.calls_a_model
+    return alike if alike is Likeness.SURE or is_worth_listing else Likeness.NONE
 
 
 def _link_parts(definitions: Sequence[Definition], sources: dict[str, str]) -> None:
@@ -111,7 +117,7 @@ def _link_parts(definitions: Sequence[Definition], sources: dict[str, str]) -> N
     builders = [each for each in definitions if _may_build(each)]
     by_name = defaultdict[str, list[Definition]](list)
     for each in {*builders, *(each for each in definitions if each.text and each.gives_text)}:
-        if not each.calls_a_model and (each.parameters is None or _may_build(each) or _likeness(each)):
+        if not each.is_app and (each.parameters is None or _may_build(each) or _likeness(each)):
             by_name[each.own_name].append(each)
     for builder in builders:
         for name in sorted(by_name.keys() & set(re.findall(r"[\w$]+", builder.source)) - {builder.own_name}):
@@ -125,8 +131,8 @@ def _link_parts(definitions: Sequence[Definition], sources: dict[str, str]) -> N
 
 
 def _may_build(found: Definition) -> bool:
-    is_named = names_a_prompt(found.own_name) or found.own_name.lower().endswith("messages")
-    return found.gives_text and not found.calls_a_model and (is_named or found.makes_a_request)
+    is_likely = found.gives_text and (found.is_named_a_builder or bool(found.text and found.makes_a_request))
+    return is_likely and not found.is_app
 
 
 def _whole_text(found: Definition) -> str:

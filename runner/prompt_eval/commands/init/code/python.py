@@ -46,8 +46,7 @@ def read(path: str, source: str) -> Iterator[Definition]:
                     loose.append(node)
 
     yield from within(module.body, "")
-    obstacle = "Move the script's prompt into a function, and call that"
-    yield Definition(path, "", source_of(loose), _prose(loose), obstacle=obstacle)
+    yield Definition(path, "", source_of(loose), _prose(loose))
 
 
 def _as_function(found: Definition, node: Function, owner: str) -> Definition:

@@ -55,10 +55,10 @@ def read(path: str, source: str) -> Iterator[Definition]:
                 method = define(f"{name}.{member['name']}", member.end(), member_end)
                 method.obstacle = f"Make the {name} as your application does"
                 yield method
+        elif name[:1].isupper() and not name.isupper() and path.endswith("x"):
+            continue  # a component, whose text is for people
         elif (definition := define(name, found.end(), end)).text or name:
-            if not name:
-                definition.obstacle = "Move the script's prompt into an exported function, and call that"
-            elif found["default"] or not (found["export"] or name in exported):
+            if found["default"] or not (found["export"] or name in exported):
                 definition.obstacle = f"Export {name} from its file, by that name"
             yield definition
 
@@ -113,8 +113,7 @@ def _with_shape(found: Definition, code: str) -> Definition:
         found.parameters = tuple(each._replace(is_plain=True) for each in names)
     else:
         found.parameters = tuple(map(_parameter, written))
-    is_component = found.own_name[:1].isupper() and found.path.endswith("x")
-    found.gives_text = not is_component and bool(re.search(r"\breturn\b|=>\s*[^\s{]", code))
+    found.gives_text = bool(re.search(r"\breturn\b|=>\s*[^\s{]", code))
     return found
 
 
