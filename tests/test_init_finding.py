@@ -115,6 +115,26 @@ def test_each_shape_gets_the_suite_that_fits(repo: Repo, own: dict[str, Content]
     assert ("/host@" in action_step(repo)["uses"]) == ("builder" in suite)
 
 
+def test_an_included_template_is_proposed_only_if_code_sends_it_too(repo: Repo) -> None:
+    repo.write(
+        {
+            "prompts/ticket.j2": "{% include 'walk.j2' %} {% include 'tone.j2' %} Close the ticket.",
+            "prompts/walk.j2": "You are a guide.",
+            "prompts/tone.j2": "You are a dry sort.",
+            "app.py": CALL % "render('walk.j2')",
+        }
+    )
+    assert listed(repo) == ["prompts/walk.j2", "prompts/ticket.j2", "prompts/tone.j2"]
+    assert "tone.j2" not in repo.cli("init").stdout
+
+
+def test_a_placeholder_does_not_make_its_namesake_a_part(repo: Repo) -> None:
+    ask, grade = "You are a guide. Answer {question}", "You are a judge. Grade {ask_prompt} and {reply}."
+    repo.write({"texts.py": f"ask_prompt = {ask!r}\ngrade_prompt = {grade!r}\n"})
+    shown = repo.cli("init", "--list").stdout
+    assert "1. texts.py#ask_prompt" in shown and "part of" not in shown
+
+
 def test_it_runs_no_builder_and_no_python_check(repo: Repo) -> None:
     trap = f"open({str(repo.scratch / 'ran')!r}, 'w')\n"
     case = {"vars": {"question": "Far?", "season": "winter"}, "checks": [{"python": "checks.py:fine"}]}
@@ -204,10 +224,10 @@ export class Guide {
     return `Walk it and say ${trail.map((each) => { return `{ ${each}` })} or \\` more`;
   }
 }
-function hidden(names: Record<string, number>, one = 1) { return "It is not exported"; }
+function hiddenPrompt(names: Record<string, number>, one = 1) { return "It is not exported"; }
 """
     found = {each.name: each for each in definitions_of("a.tsx", source)}
-    method, hidden = found["Guide.walkPrompt"], found["hidden"]
+    method, hidden = found["Guide.walkPrompt"], found["hiddenPrompt"]
     assert (method.text, method.variables) == ("Walk it and say … or \\` more", ["trail"])
     assert hidden.parameters == (("names", True, False), ("one", True, True))
     assert "Export hidden" in hidden.left_to_do and "Make the Guide" in method.left_to_do

@@ -37,8 +37,8 @@ DIRECTIONS = [
 
 
 UNSPACED = re.compile(r"[\u3040-\u9fff]{6}")
-# Prompts that a page offers for people to type.
-FOR_USERS = re.compile(r"(?i)(?:example|sample|suggested|starter|quick|placeholder)_?prompts")
+# Prompts that a page offers for people to type, and instructions for them.
+FOR_USERS = re.compile(r"(?i)(?:example|sample|suggested|starter|quick|placeholder)_?prompts|usage")
 
 
 class Likeness(IntEnum):

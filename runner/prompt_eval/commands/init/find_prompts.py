@@ -225,10 +225,12 @@ def join_prompts(tree: Tree, found: Sequence[Part]) -> list[Find]:
             max(each.likeness for each in group),
         )
         finds.append(find)
-    included = {
-        path for each in finds for path in each.reads - {file_of(reference) for reference in each.references}
+    wholes = {
+        path: each.reference for each in finds for path in each.reads - set(map(file_of, each.references))
     }
-    return [each for each in finds if each.references[-1] not in included]
+    for find in finds:
+        find.part_of = wholes.get(find.reference, "")
+    return finds
 
 
 def _likeliest_first(syntaxes: list[Syntax | None]) -> list[Syntax | None]:

@@ -17,8 +17,8 @@ from prompt_eval.suites.versions import versions
 
 # The words of a path that do not tell one prompt from another, and those that do not tell golden sets apart.
 FILLER = (
-    r"v\d*|\d+|prompts?|prompty|system|user|templates?|src|lib|get|build|make|index|init"
-    r"|promptfoo(config)?|github"
+    r"v\d*|\d+|prompts?|prompty|system|user|templates?|src|lib|utils?|index|init"
+    r"|get|build|make|create|construct|generate|to|promptfoo(config)?|github"
 )
 ANY_FILLER = FILLER + "|evals?|golden|tests?|cases?|data(sets?)?|regressions?|sets?"
 
@@ -36,7 +36,7 @@ class Find:
     definition: Definition | None = None  # if it is in source code
     text: str = ""
     likeness: Likeness = Likeness.SURE
-    part_of: str = ""  # the reference of a builder that joins it with other text
+    part_of: str = ""  # the reference of a prompt that includes it, or a builder that joins it with others
     why: list[str] = field(default_factory=list)  # the reasons for its rank
 
     @property

@@ -4,7 +4,7 @@ import math
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -20,20 +20,11 @@ Reason = tuple[float, str]  # its weight, and the words for it, if it is worth a
 ASIDE = re.compile(
     r"(?i)(?:^|/)(\w*examples?|samples?|demos?|cookbooks?|tutorials?|notebooks?|scripts|benchmarks?|evals?"
     r"|evaluations?|migrations?|alembic|seeds?|mocks?|docs?|legacy|deprecated|archived?|experimental"
-    r"|contrib|community|skills|\.github)/|(bench(?:mark)?)[^/]*$"
+    r"|contrib|community|skills|\.github)/|(bench(?:mark)?|(?<=\.)eval|legacy)[^/]*$"
 )
 MAIN_WORDS = {
-    "system",
-    "main",
-    "default",
-    "base",
-    "core",
-    "agent",
-    "assistant",
-    "chat",
-    "answer",
-    "qa",
-    "rag",
+    *("system", "main", "default", "base", "core", "agent", "assistant", "chat", "answer", "ask", "qa"),
+    *("rag", "persona", "personality"),
 }
 # The chores that most applications give a model beside their own job.
 CHORE_WORDS = {
@@ -82,9 +73,18 @@ def rank(finds: Sequence[Find], codebase: Codebase, product: Product) -> list[Fi
             users = _users_of_code(find, codebase, mentions)
         else:
             users = _users_of_file(find, codebase, mentions, shared)
-        use = max(_uses(find, dict.fromkeys(users), codebase), key=lambda reason: reason[0])
+        uses = {user: _use(find, user, codebase) for user in dict.fromkeys(users)}
+        own = (
+            (4, "calls a model")
+            if find.definition and find.definition.calls_a_model
+            else (0, "no code names it")
+        )
+        use = max([own, *uses.values()], key=lambda reason: reason[0])
         if use[0] >= USED and find.kind != "app" and directions(find.text) + bool(find.needs) >= 2:
             find.likeness = Likeness.SURE
+        others = uses.keys() - {file_of(find.reference), file_of(find.part_of)}
+        if any(uses[user][0] >= USED for user in others):
+            find.part_of = ""  # it is also sent by itself
         reasons = [use, *_traits(find, product)]
         scores[find], find.why = sum(weight for weight, _ in reasons), [why for _, why in reasons if why]
     return sorted(finds, key=lambda each: (not each.is_proposed, -scores[each], each.reference))
@@ -129,19 +129,14 @@ def _users_of_file(
                 yield user
 
 
-def _uses(find: Find, users: Iterable[str], codebase: Codebase) -> Iterator[Reason]:
-    yield 0, "no code names it"
-    if find.definition and find.definition.calls_a_model:
-        yield 4, "calls a model"
-    for user in users:
-        if ASIDE.search(user) and not ASIDE.search(find.reference):
-            yield 0.5, f"used by {user}"
-        elif user in codebase.callers:
-            yield 4, f"used by {user}, which calls a model"
-        elif caller := codebase.caller_beside(user):
-            yield USED, f"used by {user}, one import from the model call in {caller}"
-        else:
-            yield 2, f"used by {user}"
+def _use(find: Find, user: str, codebase: Codebase) -> Reason:
+    if ASIDE.search(user) and not ASIDE.search(find.reference):
+        return 0.5, f"used by {user}"
+    if user in codebase.callers:
+        return 4, f"used by {user}, which calls a model"
+    if caller := codebase.caller_beside(user):
+        return USED, f"used by {user}, one import from the model call in {caller}"
+    return 2, f"used by {user}"
 
 
 def _traits(find: Find, product: Product) -> Iterator[Reason]:
@@ -152,6 +147,7 @@ def _traits(find: Find, product: Product) -> Iterator[Reason]:
     telling = set(telling_words(f"#{'_'.join(own)}")) - MAIN_WORDS
     telling = telling or set(telling_words(f"#{stem}")) - MAIN_WORDS - {"route", "app", "llm", "ai"}
     purpose = {word for word in around if word[:STEM] in product.purpose and len(word) > 3} | product.name
+    needs = {"".join(words_of(name)) for name in find.needs}
     if find.has_cases:
         yield 3, "has cases"
     if aside := ASIDE.search(path):
@@ -166,6 +162,13 @@ def _traits(find: Find, product: Product) -> Iterator[Reason]:
         yield 0.5, ""
     if chores := sorted(around & CHORE_WORDS - purpose):
         yield -1.5, f"seems to be a side task (`{chores[0]}`)"
+    if {"context", "contextstr", "documents", "sources"} & needs and {
+        "question",
+        "query",
+        "querystr",
+    } & needs:
+        yield 1.5, "answers a question from sources"
+    yield -0.5 * bool(find.left_to_do), ""
     # Of `system_prompt` and `system_prompt_flash`, the plainer name is the usual prompt.
     yield -0.4 * len(telling - purpose), ""
     yield 0.7 * bool(telling & purpose), ""

@@ -148,7 +148,7 @@ def _give_cases(
 def _shown_by_their_cases(finds: Sequence[Find], sets: Sequence[Golden]) -> list[Find]:
     """Files that nothing marks as prompts, but for a golden set with their variables or their name."""
     names = {"-".join(telling_words(each.path)) for each in sets}
-    finds = [each for each in finds if each.needs or each.name in names]
+    finds = [each for each in finds if not each.part_of and (each.needs or each.name in names)]
     pair(finds, sets)
     return [each for each in finds if each.cases]
 

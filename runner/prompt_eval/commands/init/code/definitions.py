@@ -35,8 +35,11 @@ MODEL_CALLS = [
 ROLE = re.compile(
     r"""role["']?\s*[:=]\s*["'](?:system|user)|(?:System|Human)Message\b|\(\s*["']system["'],"""
 )
-PLACEHOLDER = re.compile(r"(?<!\$)\{\{? ?([A-Za-z_]\w*) ?\}")
-RETURNS_TEXT = re.compile(r"""(?:\n(?: {2,4}|\t)return|=>)[\s(]*(?:f?(?:\"{3}|'{3})|`|\[\s*\{\s*["']?role)""")
+PLACEHOLDER = re.compile(r"(?<![$=>/{])\{(?:\{ ?)?([A-Za-z_]\w*)(?: ?\})?\}")
+RETURNS_TEXT = re.compile(
+    r"""(?:\n(?: {2,4}|\t)return|\A[^;]{0,300}=>)[\s(]*(?:f?(?:\"{3}|'{3})|`|\[\s*\{\s*["']?role)"""
+)
+NAME = re.compile(r"[\w$]+")
 FILLS_THEM = re.compile(r"\.(?:format|replace|render|substitute)\w*\(")
 
 
@@ -79,6 +82,12 @@ class Definition:
         return self.calls_a_model or bool(ROLE.search(self.source))
 
     @property
+    def mentions(self) -> set[str]:
+        """The names in its code that may be other definitions."""
+        own = {self.own_name, *(each.name for each in self.parameters or ()), *NAME.findall(self.text)}
+        return set(NAME.findall(self.source)) - own
+
+    @property
     def is_named_a_builder(self) -> bool:
         return names_a_prompt(self.own_name) or self.own_name.lower().endswith(("messages", "template"))
 
@@ -91,7 +100,8 @@ class Definition:
     @property
     def placeholders(self) -> list[str]:
         """Those that it leaves for other code to fill."""
-        return [] if FILLS_THEM.search(self.source) else list(dict.fromkeys(PLACEHOLDER.findall(self.text)))
+        is_filled = COMPUTED in self.text or FILLS_THEM.search(self.source)
+        return [] if is_filled else list(dict.fromkeys(PLACEHOLDER.findall(self.text)))
 
     @property
     def variables(self) -> list[str]:

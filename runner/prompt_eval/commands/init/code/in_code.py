@@ -61,7 +61,7 @@ def finds_in_code(tree: Tree, sources: dict[str, str]) -> list[Find]:
         for part in find.definition.parts
     }
     for find in finds:
-        find.part_of = wholes.get(find.references[0], "")
+        find.part_of = wholes.get(find.references[0], find.part_of)
     return finds
 
 
@@ -92,7 +92,11 @@ def _finds_of_file(tree: Tree, path: str, found: dict[Definition, Likeness]) -> 
     by_reference = {each.reference: each for each in found}
     for find in constants:
         find.definition = by_reference.get(find.reference)
-    yield from constants
+    # A second name for a constant is no second prompt.
+    texts = {each.text for each in constants if each.definition and each.definition.text}
+    yield from (
+        each for each in constants if each.text not in texts or (each.definition and each.definition.text)
+    )
     read = [f"{reference}." for find in constants for reference in find.references]
     for each, alike in found.items():
         if not (each.name and any(reference.startswith(f"{each.reference}.") for reference in read)):
@@ -120,7 +124,7 @@ def _link_parts(definitions: Sequence[Definition], sources: dict[str, str]) -> N
         if not each.is_app and (each.parameters is None or _may_build(each) or _likeness(each)):
             by_name[each.own_name].append(each)
     for builder in builders:
-        for name in sorted(by_name.keys() & set(re.findall(r"[\w$]+", builder.source)) - {builder.own_name}):
+        for name in sorted(by_name.keys() & builder.mentions):
             own = [each for each in by_name[name] if each.path == builder.path]
             others = [each for each in by_name[name] if module_name(each.path) in sources[builder.path]]
             if len(found := own or others) == 1 and (own or not name.islower() or "_" in name):

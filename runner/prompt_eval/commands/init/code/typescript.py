@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from prompt_eval.commands.init.code.definitions import COMPUTED, Definition, Parameter
-from prompt_eval.commands.init.cues import is_prose
+from prompt_eval.commands.init.cues import LONG, is_prose
 
 IN_CODE = re.compile(
     r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"|(?<!\w)'(?:[^'\\\n]|\\.)*+'|[`{}]"""
@@ -38,7 +38,11 @@ def read(path: str, source: str) -> Iterator[Definition]:
 
     def define(name: str, start: int, end: int) -> Definition:
         """`start` is where its name ends."""
+        end = start + len(code[start:end].rstrip())  # the comment that follows is about the next
+        # A component's text is for people, unless it is as long as a prompt.
+        is_component = path.endswith("x") and bool(re.fullmatch(r"[A-Z]\w*[a-z]\w*", name))
         own = texts[bisect_left(starts, start) : bisect_left(starts, end)]
+        own = [(at, text) for at, text in own if len(text) > LONG or not is_component]
         prose = (
             text for at, text in own if is_prose(text) and not FOR_PEOPLE.search(code, max(at - 40, 0), at)
         )
@@ -55,8 +59,6 @@ def read(path: str, source: str) -> Iterator[Definition]:
                 method = define(f"{name}.{member['name']}", member.end(), member_end)
                 method.obstacle = f"Make the {name} as your application does"
                 yield method
-        elif name[:1].isupper() and not name.isupper() and path.endswith("x"):
-            continue  # a component, whose text is for people
         elif (definition := define(name, found.end(), end)).text or name:
             if found["default"] or not (found["export"] or name in exported):
                 definition.obstacle = f"Export {name} from its file, by that name"
