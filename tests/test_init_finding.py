@@ -43,6 +43,7 @@ def test_what_only_mentions_prompts_is_not_listed(repo: Repo) -> None:
             "settings.json": {"heating_system": "The boiler is in the cellar"},
             "notes/prompt-ideas.md": "# Ideas\n\nSort these out in May.",
             "cli.py": "def prompt_user():\n    print('You are the owner of this file.')\n",
+            "api.py": 'config = {"json_schema_extra": {"examples": [{"system": "You are a cook."}]}}\n',
             "ui.tsx": "export const Hello = () => <p>You are a member now. Don't go.</p>;\n",
         }
     )

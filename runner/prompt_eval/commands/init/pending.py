@@ -25,10 +25,12 @@ class PendingTree(WorkingTree):
         self.pending[path] = text
 
     def write(self, path: str) -> None:
-        file = self.root / path
+        file = (self.root / path).resolve()
+        partial = file.with_name(f".{file.name}.partial")  # a full disk must not cost the config
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(self.pending[path], "utf-8", newline="")
+            partial.write_text(self.pending[path], "utf-8", newline="")
+            partial.replace(file)
         except OSError as error:
             raise BadInput(
                 path, f"it cannot be written: {error.strerror}. Mend that, and run again."

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from prompt_eval.commands.check.schema import URL
 from prompt_eval.commands.init.adapters import adapter_for, needs_adapter
+from prompt_eval.commands.init.code.codebase import module_name
 from prompt_eval.commands.init.finds import Find
 from prompt_eval.commands.init.pending import PendingTree
 from prompt_eval.core.errors import BadInput, Problem, ProblemList
@@ -115,9 +116,9 @@ def propose(tree: PendingTree, side: Side, finds: Sequence[Find], providers_with
 def _tests(suite: Suite, find: Find) -> bool:
     """Whether the suite is for this prompt already, if only through an adapter."""
     if suite.code and find.definition and needs_adapter(find.definition):
-        return suite.code.file == adapter_for(suite.tree, find.definition, suite.name).path and (
-            find.definition.own_name.encode() in (suite.tree.find(suite.code.file) or b"")
-        )
+        code, adapter = find.definition, suite.tree.find(suite.code.file) or b""
+        names_it = all(each.encode() in adapter for each in (code.own_name, module_name(code.path)))
+        return names_it and suite.code.file == adapter_for(suite.tree, code, suite.name).path
     return find.reference in suite.prompts
 
 

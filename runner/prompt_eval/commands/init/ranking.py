@@ -107,10 +107,10 @@ def _users_of_code(find: Find, codebase: Codebase, mentions: Mapping[str, list[s
         source = codebase.sources[user]
         if user == path:
             yield from [user] * (len(re.findall(rf"{name}\b", source)) > 1)
-        elif not re.search(rf"\n(?:export )?(?:const |\s*def |function )?{name} ?[=(]", "\n" + source) and (
-            len(words_of(name)) > 1 or module_name(path) in codebase.imports(user)
-        ):
-            yield user
+        # One word may be any word, and a file that defines the name means its own.
+        elif len(words_of(name)) > 1 or module_name(path) in codebase.imports(user):
+            defines = rf"\n(?:export )?(?:const |[ \t]*def |function )?{name} ?[=(]"
+            yield from [user] * (not re.search(defines, "\n" + source))
 
 
 def _users_of_file(
@@ -119,14 +119,15 @@ def _users_of_file(
     folder, file = posixpath.split(file_of(find.references[0]))
     stem, keys = file.partition(".")[0], set(_key_words(find)) - shared
     for word in _called(find):
-        for user in mentions.get(word, ()):
-            source = codebase.sources[user]
-            is_quoted = any(f"{mark}{word}{mark}" in source for mark in "\"'`/")
-            is_file = word == stem and (file in source if "." in file else is_quoted)
-            # One word may be any word, and a folder says which `system.md` is meant.
-            is_name = len(words_of(word)) > 1 and (word in keys or (word == stem and is_quoted))
-            if is_file or is_name or (is_quoted and folder.endswith(word) and not telling_words(stem)):
-                yield user
+        # One word may be any word, and a folder says which `system.md` is meant.
+        is_telling = len(words_of(word)) > 1
+        signs = [word] * (is_telling and word in keys) + [file] * (word == stem != file)
+        if (word == stem and (is_telling or word == file)) or (
+            folder.endswith(word) and not telling_words(stem)
+        ):
+            signs += [f"{mark}{word}{mark}" for mark in "\"'`/"]
+        for user in mentions.get(word, ()) if signs else ():
+            yield from [user] * any(sign in codebase.sources[user] for sign in signs)
 
 
 def _use(find: Find, user: str, codebase: Codebase) -> Reason:

@@ -86,7 +86,7 @@ def survey(tree: WorkingTree, named: Sequence[str], cases: Sequence[str]) -> Sur
 
     product = product_of(tree)
     if cases:
-        for each in chosen or rank(finds, code, product)[:1]:
+        for each in [each for each in chosen if each.is_proposed] or rank(finds, code, product)[:1]:
             each.cases = list(cases)
     else:
         known = {file_of(each.reference) for each in finds}.union(*(each.reads for each in finds))

@@ -16,7 +16,7 @@ LARGEST_FILE, READ_BYTES = 500_000, 64 * 2**20
 LONGEST_LINES = 500  # on average; past that, a tool wrote the file
 # Searching for one word is far quicker than any pattern.
 NEAR_A_CALL = ("prompt", "llm", "completion", "openai", "anthropic", "assistant", "instruction", "gemini")
-IMPORT = re.compile(r"""\n\s*(?:from|import) ([\w., ]+)|(?:from |import\(|require\()['"](.*?)['"]""")
+IMPORT = re.compile(r"""\n[ \t]*(?:from|import) ([\w., ]+)|(?:from |import\(|require\()['"](.*?)['"]""")
 _SEPARATORS = bytes(byte if chr(byte).isalnum() or byte in b"_-" or byte > 127 else 32 for byte in range(256))
 
 

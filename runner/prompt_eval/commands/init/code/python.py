@@ -12,9 +12,10 @@ FOR_PEOPLE = re.compile(
     r"print\w*|input|debug|info|warn(ing)?|error|exception|log\w*|echo|secho|confirm|add_argument|Field"
     r"|markdown|caption|text_(input|area)|execute|compile|_|\w*(Error|Exception)"
 )
+DOCUMENTING_KEYS = ("help", "help_text", "description", "placeholder", "detail", "json_schema_extra")
 PLAIN_TYPES = re.compile(
     r"(?i)(?:str|int|float|bool|list|dict|tuple|sequence|mapping|iterable|optional|union|any|none|typing"
-    r"|literal\[[^]]*|\W)*"
+    r"|literal\[[^]]*|\W)*+"
 )
 TEXT_CALLS = ("dedent", "cleandoc", "strip", "lstrip", "rstrip", "join", "format", "replace")
 
@@ -94,6 +95,11 @@ def _prose(nodes: Sequence[ast.AST]) -> str:
             texts.append(
                 "".join(str(x.value) if isinstance(x, ast.Constant) else COMPUTED for x in node.values)
             )
+        elif isinstance(node, ast.Dict):
+            items = zip(node.keys, node.values, strict=True)
+            pending += [item for key, item in items if getattr(key, "value", "") not in DOCUMENTING_KEYS][
+                ::-1
+            ]
         elif not _is_for_people(node):
             pending += reversed(list(ast.iter_child_nodes(node)))
     return "\n".join(filter(is_prose, texts))
@@ -103,6 +109,6 @@ def _is_for_people(node: ast.AST) -> bool:
     match node:
         case ast.Name() | ast.Raise() | ast.Assert() | ast.Expr(ast.Constant()):
             return True
-        case ast.keyword("help" | "description" | "placeholder" | "detail"):
-            return True
+        case ast.keyword(str(key)):
+            return key in DOCUMENTING_KEYS
     return isinstance(node, ast.Call) and bool(FOR_PEOPLE.fullmatch(_called(node)))

@@ -29,7 +29,7 @@ MEMBER = (
 FUNCTION = re.compile(r"\s*(?:(?::[^=]*)?=\s*(?:async\s*)?(?:function\b\s*)?)?(?:<[^()]*>)?\(")
 ARROW = re.compile(r"\s*=\s*(?:async\s+)?([\w$]+)\s*=>")
 TEXT = re.compile(r"\s*(?::\s*string\s*)?=\s*(?:dedent|[\w$]+\s*\+\s*)?[`'\"]|(?s:.*)\]\s*\.join\(")
-PLAIN_TYPES = re.compile(r"(?:string|number|boolean|any|unknown|null|undefined|Record|Array|\w+\??:|\W)*")
+PLAIN_TYPES = re.compile(r"(?:string|number|boolean|any|unknown|null|undefined|Record|Array|\w+\??:|\W)*+")
 
 
 def read(path: str, source: str) -> Iterator[Definition]:
