@@ -104,7 +104,7 @@ def test_the_prompt_that_reaches_a_model_is_first_and_any_other_can_be_added(rep
             {"builder": "ask.py:messages"},
         ),
         (
-            {"ask.ts": "export const askPrompt = ({ park }: Place) => `You are a guide to ${park}.`;\n"},
+            {"ask.ts": "export const askPrompt = ({ park }: Place) => `You guide walkers in ${park}.`;\n"},
             {"builder": "ask.ts:askPrompt"},
         ),
     ],

@@ -14,6 +14,9 @@ SPEAKS_TO_A_MODEL = re.compile(
     r"|你是一|你的任务是",
     re.MULTILINE,
 )
+OPENS_WITH_A_JOB = re.compile(
+    r"\A\s*[Yy]ou (?!can|have|need|must|are|may|do|will|should|might|were|\w+ed )\w+ "
+)
 # Manuals have some of these too, so it takes several.
 DIRECTIONS = [
     re.compile(each, re.IGNORECASE | re.MULTILINE)
@@ -23,7 +26,7 @@ DIRECTIONS = [
         r"\b(?:respond|reply|answer) (?:only|with|in|as|the|this|using|questions)\b",
         r"\b(?:return|output|provide) (?:only|just|nothing|an? (?:valid )?json)"
         r"|\bonly (?:return|output|respond)",
-        r"\A\s*you (?!can|have|need|must|are|may|do|will|should|might|were|\w+ed )\w+ ",
+        OPENS_WITH_A_JOB.pattern,
         r"\byour (?:answer|response|reply|output|summary)",
         _START + r"(?:do not|don't|never|always|avoid)\b",
         r"\byou (?:should|must|will be given|are given|have access)",
@@ -84,6 +87,8 @@ def likeness(text: str, name: str, is_near_a_model: bool) -> Likeness:
     if speaks_to_a_model(text):
         return Likeness.SURE
     is_named = names_a_prompt(name)
+    if is_named and OPENS_WITH_A_JOB.match(text):
+        return Likeness.SURE
     if FOR_USERS.search(name):
         return Likeness.NONE
     if not (is_named or is_near_a_model):

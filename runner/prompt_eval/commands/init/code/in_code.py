@@ -111,7 +111,8 @@ def _likeness(found: Definition) -> Likeness:
     name = found.own_name if found.parameters is None or found.gives_text else ""
     if found.makes_a_request and not names_a_prompt(name) and (local := LOCAL_PROMPT.search(found.source)):
         name = local[1]
-    alike = likeness(_whole_text(found), name, is_near)
+    of_parts = (likeness(each.text, each.own_name, is_near) for each in found.parts)
+    alike = max([likeness(_whole_text(found), name, is_near), *of_parts])
     is_worth_listing = found.parameters is None or names_a_prompt(name) or found.calls_a_model
     return alike if alike is Likeness.SURE or is_worth_listing else Likeness.NONE
 
