@@ -226,20 +226,9 @@ def test_it_overwrites_nothing_and_adds_no_second_workflow(repo: Repo) -> None:
     assert not (repo.path / WORKFLOW).exists()
 
 
-def test_the_walk_through_in_the_docs(repo: Repo, provider: FakeProvider) -> None:
+def test_it_writes_the_config_that_the_docs_show(repo: Repo) -> None:
     page = read(PROJECT / "docs/getting-started.md")
-    prompt, cases, config = (
-        page.split(f"```{kind}\n")[1].split("```")[0] for kind in ("text", "csv", "yaml")
-    )
-    teams = {"charged": "billing", "parcel": "shipping", "logged": "security"}
-    provider.answer = lambda call: (
-        ("" if "one word" in call.text else "It is for ")
-        + next(team for word, team in teams.items() if word in call.text)
-    )
-    repo.commit({"prompts/triage.txt": prompt, "cases.csv": cases})
-    repo.cli("init")
+    prompt, config = (page.split(f"```{kind}\n")[1].split("```")[0] for kind in ("text", "yaml"))
+    repo.commit({"prompts/support.txt": prompt})
+    assert repo.cli("init").stdout.endswith("prompt-eval draft --suite support\n")
     assert written(repo) == yaml.safe_load(config)
-    assert "I was charged twice." in repo.cli("check", "--show", "1").stdout
-    repo.commit()
-    repo.write({"prompts/triage.txt": prompt.replace("Answer with one word.", "")})
-    assert repo.cli("run").code == 1
