@@ -25,8 +25,7 @@ from openai import OpenAI
 
 client = OpenAI()
 chat = client.chat.completions
-while time.process_time() < 2:  # the rest of a large application's imports
-    pass
+time.sleep(max(0, 2 - time.process_time()))  # the rest of a large application's imports
 
 def answer(input):
     messages = [{{"role": "user", "content": {prompt!r}.replace("{{{{ input }}}}", input)}}]
@@ -57,13 +56,11 @@ def time_apps(folder: Path, peer_home: Path | None, runs: int) -> None:
     old, new = (APP.format(prompt=each, model=MODEL) for each in (OLD, NEW))
     ours = _project(folder, "app", "app.py:answer", 1000, {"app.py": old}, {"app.py": new})
     with server() as on:
-        commands = {}
-        for at_once in ("4", "32"):
-            commands[f"prompt-eval, {at_once} at once"] = _run(ours, "--concurrency", at_once)
-            for workers in (None, 1) if peer_home else ():
-                peers = Peers(peer_home, Path(tempfile.mkdtemp(dir=folder)), 1000, on.url)
-                command = peers.promptfoo_on([old + FOR_PROMPTFOO, new + FOR_PROMPTFOO], at_once, workers)
-                commands[f"promptfoo, {at_once} at once" + ", `workers: 1`" * bool(workers)] = command
+        commands = {"prompt-eval, 4 at once": _run(ours, "--concurrency", "4")}
+        for workers in (4, 1) if peer_home else ():
+            peers = Peers(peer_home, Path(tempfile.mkdtemp(dir=folder)), 1000, on.url)
+            programs = [old + FOR_PROMPTFOO, new + FOR_PROMPTFOO]
+            commands[f"promptfoo, 4 at once, workers: {workers}"] = peers.promptfoo_on(programs, workers)
         commands["prompt-eval, default"] = _run(ours)
         _show("An application that takes 2 s to import, 1,000 cases, instant replies", commands, on, runs)
     with server("--delay", "0.5") as on:
@@ -136,6 +133,9 @@ def _measure(command: Command, on: Server, weigh: bool) -> Usage:
             log.seek(0)
             raise SystemExit(f"{command.arguments} failed:\n{log.read()[-3000:].decode(errors='replace')}")
     cpu_seconds = sum(ticks.values()) / os.sysconf("SC_CLK_TCK")
+    print(
+        f"  a run of {Path(command.arguments[0]).name}: {seconds:.1f} s, {cpu_seconds} s of CPU", flush=True
+    )
     return Usage(seconds, cpu_seconds, kilobytes / 1000, on.stats()["answered"])
 
 

@@ -148,15 +148,15 @@ class Peers:
         program = self._home / "promptfoo/node_modules/.bin/promptfoo"
         return Command([program, "eval", "-c", "promptfoo.json", *quiet, *flags], self._folder, env)
 
-    def promptfoo_on(self, programs: list[str], at_once: str, workers: int | None) -> Command:
-        """Each program is a Python provider. By default it gets a process for each call at once."""
+    def promptfoo_on(self, programs: list[str], workers: int) -> Command:
+        """Each program is a Python provider. By default it gets a worker for each call at once."""
         files = {f"app{number}.py": text for number, text in enumerate(programs)}
-        settings = {"pythonExecutable": sys.executable} | ({"workers": workers} if workers else {})
+        settings = {"pythonExecutable": sys.executable, "workers": workers}
         providers = [{"id": f"file://{name}", "config": settings} for name in files]
         config = json.loads((self._folder / "promptfoo.json").read_text())
         config |= {"prompts": ["{{ input }}"], "providers": providers}
         write(self._folder, files | {"promptfoo.json": json.dumps(config)})
-        return self.promptfoo("-j", at_once, "--no-cache")
+        return self.promptfoo("-j", "4", "--no-cache")
 
     def inspect(self) -> Command:
         model = (
