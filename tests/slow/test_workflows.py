@@ -36,7 +36,7 @@ def test_actionlint(tmp_path: Path) -> None:
     for name in ("action.yml", "Dockerfile"):
         shutil.copy(PROJECT / name, tmp_path)
     for number, path in enumerate(EXAMPLES):
-        text = re.sub(r"[\w-]+/prompt-eval@v1", "./", path.read_text("utf-8"))
+        text = re.sub(r"[\w-]+/prompt-eval-action@v1", "./", path.read_text("utf-8"))
         (tmp_path / f".github/workflows/{number}-{path.name}").write_text(text, "utf-8")
     sh(actionlint(), cwd=tmp_path)
 
@@ -44,5 +44,5 @@ def test_actionlint(tmp_path: Path) -> None:
 def test_zizmor(tmp_path: Path) -> None:
     (tmp_path / "zizmor.yml").write_text(FOR_EXAMPLES)
     strictly = (zizmor(), "--offline", "--strict-collection")
-    sh(*strictly, PROJECT / "action.yml", *OWN)
+    sh(*strictly, PROJECT / "action.yml", PROJECT / "host/action.yml", *OWN)
     sh(*strictly, "--config", tmp_path / "zizmor.yml", *EXAMPLES)
