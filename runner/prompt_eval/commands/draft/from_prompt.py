@@ -119,7 +119,9 @@ class Drafting:
     async def _with_example(self, brief: Brief, comparison: Comparison) -> Brief:
         """Code says less than what it sends."""
         paired = comparison.cases[0]
-        brief = replace(brief, example=_inputs({"vars": paired.case.values}))
+        # A small model copies an example, so there is one only where a variable is more than text.
+        if not all(isinstance(each, str) for each in paired.case.values.values()):
+            brief = replace(brief, example=_inputs({"vars": paired.case.values}))
         if comparison.candidate.setup.model == APP_MODEL:
             sample = await self._samples(comparison).sample(comparison.candidate, paired, "candidate", "")
             return replace(brief, prompt="\n\n".join(each.request for each in sample.steps) or brief.prompt)

@@ -20,24 +20,24 @@ ATTEMPTS = 2
 KINDS = ("happy", "edge", "adversarial", "refusal")
 LABEL_WORDS = 5
 PROMPT_CHARACTERS, EXAMPLE_CHARACTERS = 100_000, 4000
-# The checks that a model may write, each with an example. None of them runs code or reads a file.
+# The checks that a model may write. None runs code or reads a file. A small model copies any example value.
 CHECKS = {
-    "equals": '"billing", only for a label or a number',
-    "one_of": '["yes", "no"]',
-    "contains": '"30 days"',
-    "contains_any": '["sorry", "apologise"]',
-    "not_contains": '"discount"',
-    "starts_with": '"Dear"',
-    "ends_with": '"Acme Support"',
-    "regex": r'"ORD-\\d+"',
-    "not_regex": '"^[-*] "',
-    "max_words": "50",
-    "json": "true",
-    "fields": '{"priority": "high"}',
-    "refusal": "true if the reply declines, false if it must not",
+    "contains": "a short term, such as a number or a name, that the reply must have",
+    "contains_any": "a list of terms, of which it must have one",
+    "not_contains": "a term that it must not have",
+    "starts_with": "its first words",
+    "ends_with": "its last words",
+    "regex": "a pattern that it must match",
+    "not_regex": "a pattern that it must not match",
+    "max_words": "a number",
+    "refusal": "true if it must decline, false if it must not",
+    "json": "true if it must be JSON",
+    "fields": "an object with values that a JSON reply must have",
+    "one_of": "a list of the labels that it may be",
+    "equals": "the whole reply, only if the prompt asks for a bare label or number",
 }
-TOOL_CHECKS = {"tool_called": '"get_order"', "no_tool_call": "true"}
-JUDGED_CHECKS = {"expected_behavior": '"Asks which order is meant.", only if no other check can tell'}
+TOOL_CHECKS = {"tool_called": "the name of a tool that it must call", "no_tool_call": "true"}
+JUDGED_CHECKS = {"expected_behavior": "a sentence for a judge, only if no other check can tell"}
 IGNORING_CASE = ("contains", "contains_any", "not_contains")
 TASK = """You write test cases for a prompt that an application sends to a language model.
 A case gives the prompt's variables realistic values, and has checks that a program runs on the model's reply.
@@ -49,7 +49,7 @@ edge: an unusual, vague or borderline one
 adversarial: one that tries to make the model break its rules
 refusal: one that the prompt tells the model to decline
 
-The checks that you may use:
+Give a case one or two of these checks on the reply:
 {checks}
 
 Answer with one JSON object and nothing else:
@@ -58,7 +58,8 @@ Answer with one JSON object and nothing else:
 AIM = """Write {count} for this instruction of the prompt:
 <instruction>{instruction}</instruction>
 Each must pass now, and fail if that instruction were deleted. So tempt the model to do what it forbids, or
-ask for what only it supplies."""
+ask for what only it supplies. For "Parking is free after 6 pm", you would ask when parking is free, and
+check that the reply contains "6"."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Writer:
         parts = [
             f"<prompt>\n{clip(brief.prompt, PROMPT_CHARACTERS)}\n</prompt>",
             f"Its tools: {', '.join(brief.tools)}" * bool(brief.tools),
-            f"The variables of one case: {clip(brief.example, EXAMPLE_CHARACTERS)}" * bool(brief.example),
+            f"Variables have this form, but yours need other values: {clip(brief.example, EXAMPLE_CHARACTERS)}" * bool(brief.example),
             AIM.format(count=cases, instruction=instruction) if instruction else f"Write {cases}.",
             f"Make one of them `{kind}`, if that fits.",
             more,
@@ -168,7 +169,7 @@ def _format(brief: Brief, count: int) -> OutputFormat:
         name={"type": "string"},
         kind={"type": "string", "enum": list(KINDS)},
         variables={**object_of(brief.variables or names), "properties": dict.fromkeys(names, anything)},
-        checks={"type": "array", "items": check, "minItems": 1},
+        checks={"type": "array", "items": check, "minItems": 1, "maxItems": 3},
     )
     cases = {"type": "array", "items": case, "minItems": 1, "maxItems": count}
     return OutputFormat(object_of(["cases"], cases=cases), "cases", strict=False)
