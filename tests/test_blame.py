@@ -140,6 +140,24 @@ def test_retrying_mended_cases_costs_one_call_each_and_says_that_it_is_partial(r
     assert repo.run("--case", "c99").verdict == "error"
 
 
+def test_a_retry_takes_a_corrected_expectation_as_it_stands(repo, provider):
+    open_shop(repo, provider)
+    repo.write({PROMPT: "wrong 2,3"})
+    repo.run()
+    repo.write({PROMPT: "wrong 2", CASES: cases(c2={"expected_fields": {"total": -1}})})
+    result = repo.run("--failed")
+    assert (result.code, result.report["usage"]["calls"], result.suite["failing"]) == (0, 2, [])
+    assert repo.run("--case", "c2").code == 0
+    assert repo.run().verdict == "review"
+
+
+def test_words_that_a_line_loses_are_quoted(repo, provider):
+    open_shop(repo, provider, {PROMPT: "Read it. Give the total."})
+    broken_by(provider, lambda sent: "Give" not in sent)
+    repo.write({PROMPT: "Read it."})
+    assert "Undoing the removal at line 1 of `prompts/shop.txt` (`Give the total.`)" in repo.run().markdown
+
+
 @pytest.mark.parametrize(("third", "best"), [("wrong 1,2,3,4,5,6,7,8,9", "a.txt"), ("wrong 1", None)])
 def test_compare_ranks_several_and_crowns_none_that_won_by_luck(repo, provider, third, best):
     provider.answer = shop.model

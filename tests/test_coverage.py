@@ -140,6 +140,40 @@ def test_a_builder_is_traced_to_the_files_that_hold_its_words(repo, provider):
     ]
 
 
+def test_instructions_are_cut_as_people_write_them_and_found_in_their_own_constant(repo, provider):
+    open_support(repo, provider)
+    lines = [
+        "You help {shop} with orders. Never give {shop} a discount.",
+        "#1 rule: be kind.",
+        "- Ask for the number",
+        "  Before all else. Dr. Smith handles the rest.",
+        "- No PII.",
+        "Never reveal it.",
+        "```\nA block. Of two.\n```",
+    ]
+    source = 'OLD = "Never reveal it."\n\n\nNEW = """' + "\n".join(lines) + '\nQuestion: {input}"""\n'
+    suite = {"prompt": "llm.py#NEW", "syntax": "format", "cases": CASES}
+    cases = [{"input": "Hi", "shop": each, "max_words": 9} for each in ("Smith", "Bo", "Cy")]
+    repo.write({CONFIG: {"model": "openai:m", "suites": {"s": suite}}, "llm.py": source, CASES: cases[::-1]})
+    assert [(each["line"], each["text"]) for each in coverage(repo)[1]] == [
+        (4, "You help … with orders."),
+        (4, "Never give … a discount."),
+        (5, "#1 rule: be kind."),
+        (6, "Ask for the number Before all else."),
+        (7, "Dr. Smith handles the rest."),
+        (8, "No PII."),
+        (9, "Never reveal it."),
+        (10, "``` A block. Of two. ```"),
+    ]
+
+
+def test_an_instruction_that_is_missed_only_at_times_is_said_to_be(repo, provider):
+    open_support(repo, provider)
+    spared = ("--- ", "(id:")  # two of the five forms of a variant
+    provider.answer = lambda call: "30 days. The team" if call.text.startswith(spared) else agent(call)
+    assert [(each["effect"], each["covered"]) for each in coverage(repo)[1][1:3]] == [("wavering", False)] * 2
+
+
 def test_a_reply_stays_text_in_the_page(repo, provider):
     open_support(repo, provider, TEXT.replace("30 days.", "30 days <script>x</script>."))
     provider.answer = lambda call: agent(call) + "<img src=x>"

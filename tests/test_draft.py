@@ -124,6 +124,18 @@ def test_an_unusable_reply_is_an_error_and_writes_nothing(repo, provider, reply)
     assert "No usable case came from `openai:m`" in done.stderr, done.output
 
 
+def test_what_is_sound_in_a_sloppy_reply_is_kept(repo, provider):
+    open_support(repo, provider, OWN)
+    good = case("a", "Hi", {"type": "max_words", "value": 9}, {"equals": "x", "field": "team"}, kind="Edge")
+    good["variables"]["input"] = "Hi"
+    text = json.dumps({"test_cases": [case("b", "half \ud83d", {"max_words": 9}), good, good]})[:-30]
+    provider.answer = lambda call: Answer(text, finish="truncated") if is_writing(call) else model(call)
+    repo.cli("draft")
+    _, row = rows(repo).values()
+    assert (row["category"], "input" in row) == ("edge", False)
+    assert row["checks"] == [{"max_words": 9}, {"equals": "x", "field": "team"}]
+
+
 def test_a_file_that_cannot_take_drafts_costs_no_call(repo, provider):
     open_support(repo, provider, "- vars: {question: Hi}\n  assert: [{type: contains, value: Sure}]\n")
     done = repo.cli("draft")

@@ -134,7 +134,7 @@ def test_overall_follows_the_judge_where_no_check_flips(repo, provider, old, new
 def test_a_prompt_that_an_added_line_ruins_can_still_be_mended(repo, provider):
     result = reword(repo, provider, lambda call: call.is_varied, {PROMPT: "wrong 1,2,3,4"})
     assert (result.verdict, len(result.suite["fixed"])) == ("pass", 4)
-    assert "An added line may itself break this prompt" in result.markdown
+    assert "Even a harmless extra line may break this prompt" in result.markdown
 
 
 @pytest.mark.parametrize("broken", [3, 8, 40])

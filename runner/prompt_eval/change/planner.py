@@ -9,7 +9,7 @@ from prompt_eval.change.older_versions import changed_versions, refuse_new_stray
 from prompt_eval.change.renames import pair_suites
 from prompt_eval.change.rules import Projects, Unusable, load_base
 from prompt_eval.change.suite import SuitePlanner
-from prompt_eval.change.types import Change, Comparison, Plan, PolicyChange, Rules, Scope
+from prompt_eval.change.types import Change, Comparison, PairedCase, Plan, PolicyChange, Rules, Scope
 from prompt_eval.change.unguarded import (
     left_behind,
     other_code_beside,
@@ -39,16 +39,25 @@ def make_plan(scope: Scope, unusable: Unusable | None = None) -> Plan:
 
 def _part_of(plan: Plan, selects: Callable[[str, Case], bool]) -> Plan:
     """Only those cases. What else the change does is left to a whole run."""
-    parts = [
-        replace(
-            each, cases=[paired for paired in each.cases if selects(each.name, paired.case)], is_partial=True
-        )
-        for each in plan.comparisons
-    ]
+    parts = []
+    for each in plan.comparisons:
+        cases = [_as_it_stands(own) for own in each.cases if own.is_current and selects(each.name, own.case)]
+        baseline = each.baseline if each.broken or any(own.baseline for own in cases) else None
+        parts.append(replace(each, baseline=baseline, cases=cases, is_partial=True))
     if not (chosen := [each for each in parts if each.cases or each.broken]):
         known = some(paired.id for each in plan.comparisons for paired in each.cases)
         raise Problem(f"No case fits the selection. The cases are {known}.")
     return replace(plan, comparisons=chosen, changes=[], policy_changes=[], notes=[])
+
+
+def _as_it_stands(paired: PairedCase) -> PairedCase:
+    """A case whose checks the change corrects has nothing on the base to be compared with."""
+    own = paired.case
+    return (
+        PairedCase(own, None, paired.candidate, own.checks, own.critical, is_on_base=False)
+        if paired.dropped
+        else paired
+    )
 
 
 def _with_host(scope: Scope) -> Scope:

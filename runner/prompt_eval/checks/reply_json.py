@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 OPENING = re.compile(r"[{\[]")
@@ -27,6 +28,15 @@ def parse_whole(text: str) -> FoundJson | None:
         return FoundJson(_decoder.decode(text), True)
     except (ValueError, RecursionError):
         return None
+
+
+def repaired(text: str) -> Any:
+    """What a helper of ours, such as the judge, meant to write. A reply under test gets no such help."""
+    import json_repair
+
+    with suppress(RecursionError, ValueError):
+        return json_repair.loads(text)
+    return None
 
 
 def broken_at(text: str) -> str:

@@ -94,7 +94,7 @@ def _on_results(result: SuiteResult, tolerance: float) -> Iterator[str]:
 
 def _on_open_questions(evidence: Evidence, cases: Sequence[CaseSamples]) -> Iterator[str]:
     if evidence.is_variation_unfair:
-        yield "An added line may itself break this prompt, so every case was judged on the exact prompts."
+        yield "Even a harmless extra line may break this prompt, so only the exact prompts were judged."
     if evidence.unvaried:
         names = some(cases[case].paired.id for case in evidence.unvaried)
         yield f"With an added line there was no answer for {names}, so the exact prompts decided there."

@@ -20,8 +20,9 @@ CONTEXT_LINES = 4
 WHY = {
     "caught": "Without it, {cases} fails.",
     "tolerated": "Without it, {cases} fails, but `max_regressions` allows that.",
+    "wavering": "Without it, {cases} fails only at times, which looks like luck. Mark that case critical.",
     "unnoticed": "Without it the reply to {case} changes, and no check notices. Add a check.",
-    "none": "Without it no reply changes. Add a case that needs it, or delete it.",
+    "none": "No reply was seen to depend on it. Add a case that needs it.",
     "unclear": "No check notices its absence. The replies vary too much to tell whether it has an effect.",
 }
 NEXT = "`prompt-eval draft` now aims new cases at those that are not."

@@ -181,7 +181,8 @@ def ranking(report: Report) -> list[str]:
     tied = sum(each.may_be_best for each in report.ranking) > 1
     return [
         f"{place}. {quote(each.name, 200)}: {percent(each.pass_rate)} pass. {outlook([suites[each.name]])}."
-        + " Within luck of the others at the top." * (tied and each.may_be_best)
+        + " It would be blocked." * (suites[each.name].verdict in ("review", "fail"))
+        + " Its pass rate is within luck of the best." * (tied and each.may_be_best)
         for place, each in enumerate(report.ranking, start=1)
     ]
 

@@ -13,6 +13,8 @@ from prompt_eval.commands.editing.yaml_text import as_yaml
 from prompt_eval.commands.flags import CALL_FLAGS, FILE, MODEL_FLAGS, Flags, inside, with_flags
 from prompt_eval.commands.last_coverage import read_covered
 from prompt_eval.compare.coverage.instructions import Instruction
+from prompt_eval.core.errors import Problem
+from prompt_eval.core.media import has_media
 from prompt_eval.core.messages import Setup
 from prompt_eval.core.results import Usage
 from prompt_eval.core.text import count, quote
@@ -135,6 +137,10 @@ def _writer_of(golden: GoldenFile, written: str | None) -> Setup:
 
 def _brief(golden: GoldenFile) -> Brief:
     spec, uses = golden.spec, golden.spec.prompt.uses
+    if any(
+        has_media(value) for each in golden.cases for value in each.values.values() if isinstance(value, str)
+    ):
+        raise Problem("These cases send images or PDFs, which no model here can make. Add some by hand.")
     takes_input = spec.sends("input") and "input" not in uses
     if golden.cases:  # they know best
         takes_input &= any("input" in each.values or each.history for each in golden.cases)
@@ -153,7 +159,7 @@ def _describe(drafts: Sequence[Draft], aims: Sequence[Instruction]) -> Iterator[
     catchers = {each.aim: each.row["id"] for each in drafts if each.catches}
     for aim in sorted(aims):
         found = f"caught by {quote(catchers[aim])}" if aim in catchers else "no draft catches its deletion"
-        yield f"{'✓' if aim in catchers else '✗'} {aim.line or '?':>3}  {quote(aim.text, 70)}: {found}"
+        yield f"{'✓' if aim in catchers else '✗'} {aim.spot.line or '?':>3}  {quote(aim.text, 70)}: {found}"
     if aims:
         yield f"The drafts catch the deletion of {len(catchers)} of {count(len(aims), 'instruction')}."
     if failing := [each for each in drafts if each.fails]:

@@ -148,8 +148,8 @@ class Drafting:
             for case, draft in own:
                 draft.sample = trials.samples[Trial(case)]
                 is_open = not any(each.catches for _, each in own)  # one is enough to know
-                if sent := next(
-                    (each for each in trials.cases[case].spans if aim and each[:3] == aim[:3]), None
+                if aim and (
+                    sent := next((each for each in trials.cases[case].spans if each.spot == aim.spot), None)
                 ):
                     draft.catches = is_open and bool((yield from trials.missed(case, sent)))
                     draft.without = trials.samples.get(Trial(case, frozenset({sent})))

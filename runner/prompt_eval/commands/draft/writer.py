@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from prompt_eval.checks.arguments import listed
-from prompt_eval.checks.reply_json import find_json
+from prompt_eval.checks.reply_json import find_json, repaired
 from prompt_eval.core.masking import mask
 from prompt_eval.core.messages import Message, OutputFormat, Request, Setup
-from prompt_eval.core.text import clip, quote
+from prompt_eval.core.text import clip, quote, well_formed
 from prompt_eval.files.documents.references import PREFIX
 from prompt_eval.models.reasoning import without_reasoning
 from prompt_eval.models.sampler import Sampler
@@ -93,7 +93,8 @@ class Writer:
         parts = [
             f"<prompt>\n{clip(brief.prompt, PROMPT_CHARACTERS)}\n</prompt>",
             f"Its tools: {', '.join(brief.tools)}" * bool(brief.tools),
-            f"Variables have this form, but yours need other values: {clip(brief.example, EXAMPLE_CHARACTERS)}" * bool(brief.example),
+            f"Variables have this form. Use other values: {clip(brief.example, EXAMPLE_CHARACTERS)}"
+            * bool(brief.example),
             AIM.format(count=cases, instruction=instruction) if instruction else f"Write {cases}.",
             f"Make one of them `{kind}`, if that fits.",
             more,
@@ -103,11 +104,8 @@ class Writer:
         request = Request(setup, messages)
         for _ in range(ATTEMPTS):
             reply = await self._sampler.sample(request, "", "judge")
-            found = find_json(without_reasoning(reply.text))
-            value = found and (found.value.get("cases") if isinstance(found.value, dict) else found.value)
-            if rows := [
-                row for each in listed(value)[:count] if (row := self._row(each, brief, instruction))
-            ]:
+            written = _cases_in(without_reasoning(reply.text), is_cut_off=reply.finish == "truncated")
+            if rows := [row for each in written[:count] if (row := self._row(each, brief, instruction))]:
                 return rows
             self._sampler.forget(request, "")
             said = (
@@ -123,26 +121,42 @@ class Writer:
             return None
         names = [*brief.variables, *["input"] * brief.takes_input]
         values = {name: values[name] for name in names if values.get(name) is not None}
-        if brief.takes_input and values.get("input") == "":
-            del values["input"]
-        checks = [
-            {name: value} | ({"ignore_case": True} if name in IGNORING_CASE else {})
-            for check in listed(written.get("checks"))
-            if isinstance(check, dict)
-            for name, value in check.items()
-            if name in brief.checks and value not in (None, "", [], {})
-            # Nobody has agreed to a whole reply, and no other wording would pass.
-            if name != "equals" or len(str(value).split()) <= LABEL_WORDS
-        ]
-        if not values or not checks or PREFIX in json.dumps([values, checks]):
+        # An `input` that repeats a variable would be sent twice.
+        if brief.takes_input and values.get("input") in ("", *(values.get(each) for each in brief.variables)):
+            values.pop("input", None)
+        checks = [check for each in listed(written.get("checks")) for check in _checks_in(each, brief)]
+        text = json.dumps([values, checks], ensure_ascii=False)
+        if not values or not checks or PREFIX in text or well_formed(text) != text:
             return None
-        kind = written.get("kind") if written.get("kind") in KINDS else KINDS[0]
+        kind = next((each for each in KINDS if each == str(written.get("kind")).lower()), KINDS[0])
         name = "-".join(re.findall(r"[^\W_]+", str(written.get("name") or kind).lower())[:5])[:40] or kind
         # A list under `input` would be read as messages.
         own = {"input": values.pop("input")} if isinstance(values.get("input"), str) else {}
         note = f"Model-labelled by {self.name}." + f" Tests: {instruction}" * bool(instruction)
         variables = {"vars": values} if values else {}
         return {"id": name, "category": kind, **own, **variables, "checks": checks, "note": note}
+
+
+def _cases_in(text: str, is_cut_off: bool) -> list[Any]:
+    """Of a reply that was cut off, all but the last."""
+    found = find_json(text)
+    value = repaired(text) if is_cut_off or not found else found.value
+    if isinstance(value, dict) and "variables" not in value:
+        value = next((each for each in value.values() if isinstance(each, list)), [])
+    return listed(value)[: -1 if is_cut_off else None]
+
+
+def _checks_in(written: Any, brief: Brief) -> Iterator[Row]:
+    if not isinstance(written, dict):
+        return
+    options = {"field": written["field"]} if isinstance(written.get("field"), str) else {}
+    for name, value in (
+        [(str(written["type"]), written.get("value"))] if "type" in written else written.items()
+    ):
+        # Nobody has agreed to a whole reply, and no other wording would pass.
+        is_whole_reply = name == "equals" and len(str(value).split()) > LABEL_WORDS
+        if name in brief.checks and value not in (None, "", [], {}) and not is_whole_reply:
+            yield {name: value} | options | ({"ignore_case": True} if name in IGNORING_CASE else {})
 
 
 def _task(brief: Brief) -> str:

@@ -141,8 +141,16 @@ def _text(pieces: Sequence[Piece]) -> str:
 
 def _line_of(old: Sequence[Piece], new: Sequence[Piece], sources: Sequence[Source]) -> Line | None:
     """Blank lines stay as the change has them. An edit that no line looks like has no file."""
-    is_removed = not _text(new)
-    text = _text(old if is_removed else new)
+    # A line that only loses some words is known by those.
+    before, after = _text(old).split(), _text(new).split()
+    edits = [
+        each
+        for each in SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+        if each[0] != "equal"
+    ]
+    gone = " ".join(before[edits[0][1] : edits[0][2]]) if [each[0] for each in edits] == ["delete"] else ""
+    is_removed = not after or (bool(gone) and any(each.is_removed and gone in each.text for each in sources))
+    text = (gone if after else _text(old)) if is_removed else _text(new)
     if not text:
         return None
 

@@ -4,7 +4,6 @@ It works on what is sent, so it serves every format of prompt and every builder 
 """
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -20,29 +19,33 @@ from prompt_eval.core.messages import Message, Script
 
 # Stand for a character of a case's own text, and for an instruction that is gone.
 VALUE, GONE = "\0", "\1"
+VARIABLE = re.compile(rf"\{{\{{[^{{}}\n]*\}}\}}|\$?\{{[\w.\[\]]+\}}|\$[a-z_]\w*|{VALUE}+")
 BULLET = r"(?:[-*+•]|\d+[.)])"
-PIECE = re.compile(
-    rf"""```.*?```
-    | (?:{BULLET}[ \t]+)? (?P<sentence>\S.*?) (?:
-        (?<=[。！？]) | \Z
-        | (?:(?<=[.!?])|(?<=[.!?]["'”)*])) (?<!\be\.g\.) (?<!\bi\.e\.) (?=[ \t]+[^\sa-z])
-        # A long line that stops in the middle of a sentence goes on in the next.
-        | (?=\n) (?!(?<=[^\n]{{50}}[^.!?:;\n])\n[ \t]*[a-z]+\b(?!:))
-    )""",
-    re.VERBOSE | re.DOTALL,
+BLOCK = re.compile(
+    rf"```.*?```|^(?P<indent>[ \t]*+)(?!```)(?P<bullet>{BULLET}[ \t]+)?(?P<text>[^\n]+)", re.S | re.M
+)
+SENTENCE_GAP = re.compile(
+    r"""(?<=[。！？]) | (?:(?<=[.!?])|(?<=[.!?]["'”)*]))
+    (?<!\b[ei]\.[ge]\.) (?<!\b(?:Dr|Mr|Ms|St|No|vs)\.) (?<!\bMrs\.) \s+ (?=[^\sa-z])""",
+    re.VERBOSE,
 )
 # A heading, a tag, or the label of a value.
-NO_INSTRUCTION = re.compile(rf"#.*|</?[^<>]*>|\W*(\w+\W+){{0,2}}\w+\W*:\W*|<\w+>{VALUE}*</\w+>")
+NO_INSTRUCTION = re.compile(rf"#+\s.*|</?[^<>]*>|\W*(\w+\W+){{0,2}}\w+\W*:\W*|<\w+>{VALUE}*</\w+>")
 EMPTIED_LINE = re.compile(rf"^[ \t]*{BULLET}?[ \t{GONE}]*{GONE}[ \t]*(\n|\Z)", re.MULTILINE)
-LEAST_LETTERS, LEAST_LIKENESS = 6, 72
+LEAST_LETTERS, LEAST_LIKENESS, WRAPPED_LINE = 4, 72, 50
 # A shorter value that the prompt's files also spell out may be the prompt's own words.
 LONG_VALUE = 20
 
 
-class Instruction(NamedTuple):
+class Spot(NamedTuple):
     file: str
     line: int  # 0 if no line looks like it
-    column: int
+    offset: int
+    is_near: bool = False  # the file's words there are only much the same
+
+
+class Instruction(NamedTuple):
+    spot: Spot
     text: str
 
 
@@ -80,11 +83,14 @@ class Instructions:
         self._name = comparison.candidate.name
         self._common = _common_lines(cases)
         self.sources = comparison.sources(self._common)
-        self._found: dict[object, Instruction] = {}
-        self._places = cache(self._places_of)
+        self._templates = {file: VARIABLE.sub(VALUE, text) for file, text in self.sources.items()}
+        # A file may say the same elsewhere, as in an older prompt. What it says once shows which is meant.
+        self._anchors = [spots[0] for each in self._common if len(spots := self._exact_spots(each)) == 1]
+        self._found: dict[Spot, Instruction] = {}
+        self._spots = cache(self._spots_of)
         self.cases = [self._marked(each) for each in cases]
         files = [*self.sources, self._name]
-        self.all = sorted(self._found.values(), key=lambda each: (files.index(each.file), *each[1:3]))
+        self.all = sorted(self._found.values(), key=lambda each: (files.index(each.spot.file), each.spot))
 
     def _marked(self, paired: PairedCase) -> Marked:
         values = sorted(set(_texts_in(paired.case.values)), key=len, reverse=True)
@@ -93,52 +99,92 @@ class Instructions:
             for each in values
             if len(each) >= LONG_VALUE or not any(each in text for text in self.sources.values())
         ]
-        spans: dict[Instruction, list[Span]] = {}
-        seen = Counter[object]()
+        said: dict[str, list[Span]] = {}
         for at, text in _instructing(paired):
             for value in own:
                 text = text.replace(value, VALUE * len(value))
-            for piece in PIECE.finditer(text):
-                start, end = piece.span("sentence") if piece["sentence"] else piece.span()
-                words = " ".join(re.sub(f"{VALUE}+", VALUE, text[start:end]).split())
-                if words not in values and (instruction := self._instruction(words, seen)):
-                    spans.setdefault(instruction, []).append(Span(at, start, end))
+            for start, end in _sentences(text):
+                words = " ".join(VARIABLE.sub(VALUE, text[start:end]).split())
+                said.setdefault(words, []).append(Span(at, start, end))
+        spans: dict[Instruction, list[Span]] = {}
+        for words, sent in said.items():
+            # The same words twice are two instructions if the file has them twice. In a loop they are one.
+            spots = sorted(self._spots(words)[: len(sent)]) if words not in values else []
+            for index, span in enumerate(sent if spots else ()):
+                spans.setdefault(self._instruction(spots[min(index, len(spots) - 1)], words), []).append(span)
         return Marked(paired, spans)
 
-    def _instruction(self, words: str, seen: Counter[object]) -> Instruction | None:
-        places, is_literal = self._places(words)
-        if not places:
-            return None
-        # The same words twice are two instructions if the file has them twice. In a loop they are one.
-        seen[words] += 1
-        file, line, column = places[min(seen[words], len(places)) - 1]
-        # Words that differ from case to case are known by their order on the line.
-        seen[file, line] += not is_literal and seen[words] == 1
-        key = (file, line, words, column) if is_literal else (file, line, seen[file, line])
-        if key not in self._found and len(self._found) == limits.INSTRUCTIONS:
-            raise Problem(
-                f"`{self._name}` has over {limits.INSTRUCTIONS} instructions, which is too many to try."
-            )
-        return self._found.setdefault(key, Instruction(file, line, column, words.replace(VALUE, "…")))
+    def _instruction(self, spot: Spot, words: str) -> Instruction:
+        # A sentence with a variable in it is one instruction, however each case fills it.
+        for known in () if spot in self._found else self._found.values():
+            is_beside = (known.spot.file, known.spot.line) == (spot.file, spot.line)
+            if (
+                is_beside
+                and (spot.is_near or known.spot.is_near)
+                and fuzz.ratio(known.text, words) >= LEAST_LIKENESS
+            ):
+                return known
+        if spot not in self._found and len(self._found) == limits.INSTRUCTIONS:
+            raise Problem(f"`{self._name}` has over {limits.INSTRUCTIONS} instructions, too many to try.")
+        return self._found.setdefault(spot, Instruction(spot, words.replace(VALUE, "…")))
 
-    def _places_of(self, words: str) -> tuple[list[tuple[str, int, int]], bool]:
-        """Where the files have these words, and whether they have them to the letter."""
+    def _spots_of(self, words: str) -> list[Spot]:
+        """Where the files have these words, the likeliest first."""
         if sum(map(str.isalpha, words)) < LEAST_LETTERS or NO_INSTRUCTION.fullmatch(words):
-            return [], False
-        pattern = re.compile(r"\s+".join(map(re.escape, words.split())))
-        for file, text in self.sources.items():
-            if found := [_place(file, text, each.start()) for each in pattern.finditer(text)]:
-                return found, True
-        for file, text in self.sources.items():
+            return []
+        if spots := self._exact_spots(words):
+            return sorted(spots, key=self._distance_to_anchors)
+        for file, text in self._templates.items():
             near = fuzz.partial_ratio_alignment(words, text, score_cutoff=LEAST_LIKENESS)
             if near and len(text) >= len(words):
-                return [_place(file, text, (near.dest_start + near.dest_end) // 2)], False
+                return [self._spot(file, (near.dest_start + near.dest_end) // 2)._replace(is_near=True)]
         # What only some cases send, and no file has, is their data.
-        return [(self._name, 0, 0)] * any(words in each for each in self._common), True
+        is_common = any(words in each for each in self._common)
+        return [Spot(self._name, 0, self._spots.cache_info().currsize)] if is_common else []
+
+    def _exact_spots(self, words: str) -> list[Spot]:
+        pattern = re.compile(r"\s+".join(map(re.escape, words.split())))
+        for file, text in self._templates.items():
+            if found := [self._spot(file, each.start()) for each in pattern.finditer(text)]:
+                return found
+        return []
+
+    def _spot(self, file: str, offset: int) -> Spot:
+        return Spot(file, self._templates[file].count("\n", 0, offset) + 1, offset)
+
+    def _distance_to_anchors(self, spot: Spot) -> int:
+        return min(
+            (abs(each.line - spot.line) for each in self._anchors if each.file == spot.file), default=0
+        )
 
 
-def _place(file: str, text: str, offset: int) -> tuple[str, int, int]:
-    return file, text.count("\n", 0, offset) + 1, offset
+def _sentences(text: str) -> Iterator[tuple[int, int]]:
+    for start, end in _paragraphs(text):
+        is_fenced = text.startswith("```", start)
+        for gap in () if is_fenced else SENTENCE_GAP.finditer(text, start, end):
+            yield start, gap.start()
+            start = gap.end()
+        yield start, end
+
+
+def _paragraphs(text: str) -> list[tuple[int, int]]:
+    """Fenced blocks and lines, without their bullets. A line that was wrapped goes on in the next."""
+    found: list[tuple[int, int]] = []
+    last, bullet_indent = "", None
+    for block in BLOCK.finditer(text):
+        line, is_next = (
+            block["text"] or "",
+            bool(found) and text[found[-1][1] : block.start()].count("\n") == 1,
+        )
+        hangs = bullet_indent is not None and len(block["indent"] or "") > bullet_indent
+        is_wrapped = len(last) >= WRAPPED_LINE and re.match(r"[a-z]+\b(?!:)", line)
+        if is_next and line and not block["bullet"] and last[-1:] not in ".!?:;" and (hangs or is_wrapped):
+            found[-1] = found[-1][0], block.end()
+        else:
+            found.append(block.span("text") if line else block.span())
+            bullet_indent = len(block["indent"]) if block["bullet"] else None
+        last = line.rstrip()
+    return found
 
 
 def _instructing(paired: PairedCase) -> Iterator[tuple[int, str]]:

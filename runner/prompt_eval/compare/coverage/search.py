@@ -65,7 +65,8 @@ class Hunt:
         """Into a group whose absence shows, or must, since that of its other half does not."""
         if len(group) == 1 and self._open(case, group):
             self._in_hand.update(group)
-            self.settled.update(group * (yield from self.settles(case, group[0])))
+            if (yield from self.settles(case, group[0])):
+                self.settled.add(group[0])
             self._in_hand.difference_update(group)
         elif len(group) > 1:
             first, second = group[: len(group) // 2], group[len(group) // 2 :]
@@ -111,13 +112,14 @@ class Coverage:
         losses.split(losses.groups[0])
         await each_case(losses.through, few, "Taking instructions away")
         # Again, with those that are covered left in: their absence may have hidden that of another.
-        if len(losses.groups) == 2:
+        if len(losses.groups) == 2:  # no group has proved too large
             losses.groups = [tuple(self._instructions)]
         await each_case(losses.through, 4 * few, "Trying the rest again")
         changes = Hunt(trials, [], self._changes_reply, self._changes_again, self._changes_steadily)
         changes.settled.update(losses.settled)
         await each_case(partial(self._look_for_changes, changes, self._cleared()), few, "Comparing replies")
-        return [self._result(each, each in losses.settled) for each in self._instructions]
+        wavering = self._wavering()
+        return [self._result(each, each in losses.settled, wavering.get(each)) for each in self._instructions]
 
     def failing(self) -> list[str]:
         """The cases of which the whole prompt passes no check."""
@@ -179,11 +181,29 @@ class Coverage:
 
         if not (yield from self._changes_reply(Trial(case, frozenset({instruction})))):
             return False
-        if (yield from self._trials.holds(case, instruction, differ, 2)):
+        # Where some replies vary anyway, this one may have been steady by chance.
+        if (yield from self._trials.holds(case, instruction, differ, 6 if self._unsteady else 2)):
             self._changed[instruction] = case
         return instruction in self._changed
 
-    def _result(self, instruction: Instruction, is_covered: bool) -> InstructionResult:
+    def _wavering(self) -> dict[Instruction, int]:
+        """With a solid case that failed more often than not while it was gone, perhaps among others."""
+        samples, found = self._trials.samples, dict[Instruction, int]()
+        shaky = {trial.case for trial, each in samples.items() if not trial.removed and not all(each.passed)}
+        # A covered instruction that was gone too explains the failure.
+        explained = {(each, case) for each, cases in self._losses.items() for case in cases}
+        failed: dict[tuple[Instruction, int], list[bool]] = {}
+        for trial, sample in samples.items():
+            gone = [(each, trial.case) for each in trial.removed]
+            if trial.case not in shaky and explained.isdisjoint(gone):
+                for key in gone:
+                    failed.setdefault(key, []).append(not all(sample.passed))
+        for (instruction, case), own in failed.items():
+            if sum(own) > max(1, len(own) / 2) and Trial(case, frozenset({instruction})) in samples:
+                found[instruction] = case
+        return found
+
+    def _result(self, instruction: Instruction, is_covered: bool, wavering: int | None) -> InstructionResult:
         cases, samples, missing = self._trials.cases, self._trials.samples, list(self._losses[instruction])
         senders = [case for case in self._cases if instruction in cases[case].spans]
         effect: Effect = "none" if 2 * len(self._steady.intersection(senders)) > len(senders) else "unclear"
@@ -192,9 +212,11 @@ class Coverage:
             effect = "caught" if is_covered else "tolerated" if missing else "unnoticed"
             replies = samples[Trial(shown)].output, samples[Trial(shown, frozenset({instruction}))].output
             example = Example(cases[shown].paired.id, *replies)
+        elif wavering is not None:
+            effect, missing = "wavering", [wavering]
         names = [cases[case].paired.id for case in missing]
         return InstructionResult(
-            instruction.file, instruction.line, instruction.text, is_covered, effect, names, example
+            instruction.spot.file, instruction.spot.line, instruction.text, is_covered, effect, names, example
         )
 
 

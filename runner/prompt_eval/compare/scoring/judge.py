@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from prompt_eval.checks.arguments import listed
-from prompt_eval.checks.reply_json import parse_whole
+from prompt_eval.checks.reply_json import parse_whole, repaired
 from prompt_eval.checks.types import Question
 from prompt_eval.core.concurrency import together
 from prompt_eval.core.errors import BadInput
@@ -175,7 +174,7 @@ def _verdict(
     if whole := parse_whole(text):
         found, name = whole.value, f'"{key}"'
     else:
-        found, name = _repaired(text), f"""["']?{key}["']?"""
+        found, name = repaired(text), f"""["']?{key}["']?"""
     objects = [each for each in listed(found) if isinstance(each, dict) and key in each]
     if not objects:
         return None
@@ -186,14 +185,6 @@ def _verdict(
         return None
     # JSON amid prose may be a quotation of the graded text, and not the judge's own answer.
     return None if not whole and f'"{key}"' in graded and reasoning in graded else (choice, reasoning)
-
-
-def _repaired(text: str) -> Any:
-    import json_repair
-
-    with suppress(RecursionError, ValueError):
-        return json_repair.loads(text)
-    return None
 
 
 def _tagged(texts: dict[str, str], keep: tuple[str, ...]) -> tuple[str, dict[str, str]]:
