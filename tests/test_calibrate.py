@@ -224,7 +224,7 @@ def test_a_judge_under_min_kappa_is_reported_and_decides_nothing(repo, provider)
     result = repo.run()
     suite = result.suite
     assert (result.code, result.verdict, rules(result.report)) == (1, "review", {"min_kappa"})
-    assert (suite["regressions"], suite["declines"], len(suite["not_resampled"])) == ([], [], 6)
+    assert (suite["regressions"], suite["declines"], len(suite["flaky"])) == ([], [], 6)
     assert (suite["candidate"]["mean_score"], suite["pairwise"][0]["losses"]) == (1, 6)
     assert "κ 0.400" in result.markdown and "the judge cannot be relied on" in result.markdown
     assert calibrate(repo)[0].code == 1

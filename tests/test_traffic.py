@@ -201,7 +201,7 @@ def test_a_reply_in_json_keeps_its_spelling(reply):
         ("a.jsonl", '\n{"resourceSpans": [3]}', "a.jsonl:2: this looks like a record of OpenTelemetry"),
         ("a.jsonl", lines([SEARCH]), "It holds no call of a model"),
         ("a.jsonl", lines([generation(None)]), "a tracer must record content"),
-        ("a.jsonl", lines([generation(chat("Hallo", system=OTHER))]), "1 call of another prompt"),
+        ("a.jsonl", lines([generation(chat("Hallo", system=OTHER))]), "whose variables cannot be told"),
         ("a.jsonl.gz", b"\x1f\x8b", "Unpack it first"),
     ],
     ids=range(9),

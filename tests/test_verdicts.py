@@ -89,7 +89,7 @@ def test_a_flip_that_does_not_repeat_is_not_a_regression(repo, provider):
     repo.write({PROMPT: GOOD + " Please."})
     result = repo.run()
     assert (result.verdict, ids(result.suite["flaky"]), result.suite["regressions"]) == ("pass", ["c4"], [])
-    assert "1 case flipped, and re-sampling did not confirm it" in result.markdown
+    assert "1 case flipped, but that was not confirmed" in result.markdown
 
 
 def test_with_one_sample_a_side_a_flip_counts(repo, provider):

@@ -62,11 +62,13 @@ def _statuses(
         yield "quarantined", tuple(range(len(paired.checks))), False
     if checks := evidence.regressed.get(position):
         yield "regressed", checks, True
-    if checks := evidence.not_resampled.get(position) or _advisory_losses(case):
+    if checks := evidence.not_resampled.get(position):
         yield "not_resampled", checks, False
     if checks := evidence.fragile.get(position):
         yield "fragile", checks, False
     if (checks := evidence.unconfirmed.get(position)) and not case.is_loss_unproven:
+        yield "flaky", checks, False
+    if checks := _advisory_losses(case):
         yield "flaky", checks, False
     if case.unmeasured:
         yield "unmeasured", (), False

@@ -252,8 +252,7 @@ def flips(suite: SuiteResult) -> list[str]:
         )
     if suite.flaky:
         other = "other case" if suite.regressions else "case"
-        them = "it" if len(suite.flaky) == 1 else "them"
-        lines.append(f"{count(len(suite.flaky), other)} flipped, and re-sampling did not confirm {them}.")
+        lines.append(f"{count(len(suite.flaky), other)} flipped, but that was not confirmed.")
     if suite.quarantined:
         failing = sum(each.candidate.passed < each.candidate.samples for each in suite.quarantined)
         lines.append(f"In quarantine: {some(each.id for each in suite.quarantined)} ({failing:,} failing).")

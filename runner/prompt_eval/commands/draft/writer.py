@@ -20,24 +20,27 @@ ATTEMPTS = 2
 KINDS = ("happy", "edge", "adversarial", "refusal")
 LABEL_WORDS = 5
 PROMPT_CHARACTERS, EXAMPLE_CHARACTERS = 100_000, 4000
+TEXT, NUMBER, FLAG = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
+TEXTS = {"type": "array", "items": TEXT}
+Checks = dict[str, tuple[object, str]]  # by name, the schema of its value and what that is
 # The checks that a model may write. None runs code or reads a file. A small model copies any example value.
-CHECKS = {
-    "contains": "a short term, such as a number or a name, that the reply must have",
-    "contains_any": "a list of terms, of which it must have one",
-    "not_contains": "a term that it must not have",
-    "starts_with": "its first words",
-    "ends_with": "its last words",
-    "regex": "a pattern that it must match",
-    "not_regex": "a pattern that it must not match",
-    "max_words": "a number",
-    "refusal": "true if it must decline, false if it must not",
-    "json": "true if it must be JSON",
-    "fields": "an object with values that a JSON reply must have",
-    "one_of": "a list of the labels that it may be",
-    "equals": "the whole reply, only if the prompt asks for a bare label or number",
+CHECKS: Checks = {
+    "contains": (TEXT, "a short term, such as a number or a name, that the reply must have"),
+    "contains_any": (TEXTS, "a list of terms, of which it must have one"),
+    "not_contains": (TEXT, "a term that it must not have"),
+    "starts_with": (TEXT, "its first words"),
+    "ends_with": (TEXT, "its last words"),
+    "regex": (TEXT, "a pattern that it must match"),
+    "not_regex": (TEXT, "a pattern that it must not match"),
+    "max_words": (NUMBER, "a number"),
+    "refusal": (FLAG, "true if it must decline, false if it must not"),
+    "json": (FLAG, "true if it must be JSON"),
+    "fields": ({"type": "object"}, "an object with values that a JSON reply must have"),
+    "one_of": (TEXTS, "a list of the labels that it may be"),
+    "equals": (TEXT, "the whole reply, only if the prompt asks for a bare label or number"),
 }
-TOOL_CHECKS = {"tool_called": "the name of a tool that it must call", "no_tool_call": "true"}
-JUDGED_CHECKS = {"expected_behavior": "a sentence for a judge, only if no other check can tell"}
+TOOL_CHECKS: Checks = {"tool_called": (TEXT, "a tool that it must call"), "no_tool_call": (FLAG, "true")}
+JUDGED_CHECKS: Checks = {"expected_behavior": (TEXT, "a sentence for a judge, if no other check can tell")}
 IGNORING_CASE = ("contains", "contains_any", "not_contains")
 TASK = """You write test cases for a prompt that an application sends to a language model.
 A case gives the prompt's variables realistic values, and has checks that a program runs on the model's reply.
@@ -57,9 +60,9 @@ Answer with one JSON object and nothing else:
 "checks": [{{"<check>": <value>}}]}}]}}"""
 AIM = """Write {count} for this instruction of the prompt:
 <instruction>{instruction}</instruction>
-Each must pass now, and fail if that instruction were deleted. So tempt the model to do what it forbids, or
-ask for what only it supplies. For "Parking is free after 6 pm", you would ask when parking is free, and
-check that the reply contains "6"."""
+Each is something that a user would send, and not the instruction. It must pass now, and fail if that
+instruction were deleted. So tempt the model to do what it forbids, or ask for what only it supplies. For
+"Parking is free after 6 pm", you would ask when parking is free, and check that the reply contains "6"."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class Brief:
     example: str = ""
 
     @property
-    def checks(self) -> dict[str, str]:
+    def checks(self) -> Checks:
         return CHECKS | (TOOL_CHECKS if self.tools else {}) | (JUDGED_CHECKS if self.has_judge else {})
 
 
@@ -126,7 +129,8 @@ class Writer:
             values.pop("input", None)
         checks = [check for each in listed(written.get("checks")) for check in _checks_in(each, brief)]
         text = json.dumps([values, checks], ensure_ascii=False)
-        if not values or not checks or PREFIX in text or well_formed(text) != text:
+        is_echo = bool(instruction) and instruction in values.values()
+        if not values or not checks or is_echo or PREFIX in text or well_formed(text) != text:
             return None
         kind = next((each for each in KINDS if each == str(written.get("kind")).lower()), KINDS[0])
         name = "-".join(re.findall(r"[^\W_]+", str(written.get("name") or kind).lower())[:5])[:40] or kind
@@ -165,19 +169,19 @@ def _task(brief: Brief) -> str:
         variables["input"] = (
             "<the user's message" + ", unless another variable holds it" * bool(variables) + ">"
         )
-    checks = "\n".join(f"{name}: {example}" for name, example in brief.checks.items())
+    checks = "\n".join(f"{name}: {meaning}" for name, (_, meaning) in brief.checks.items())
     return TASK.format(checks=checks, variables=json.dumps(variables))
 
 
 def _format(brief: Brief, count: int) -> OutputFormat:
-    """Not strict, as a variable or a check may be any value."""
+    """Not strict, as a variable may be any value."""
 
     def object_of(required: Sequence[str], **properties: object) -> dict[str, object]:
         return {"type": "object", "properties": properties, "required": list(required)}
 
     anything = {"type": ["string", "number", "boolean", "array", "object"], "items": {}}
     names = [*brief.variables, *["input"] * brief.takes_input]
-    check = object_of((), **dict.fromkeys(brief.checks, anything))
+    check = object_of((), **{name: schema for name, (schema, _) in brief.checks.items()})
     case = object_of(
         ("name", "kind", "variables", "checks"),
         name={"type": "string"},
