@@ -236,7 +236,7 @@ def test_other_checks_still_gate_beside_a_judge_under_min_kappa(repo, provider):
     result = repo.run()
     [regression] = result.suite["regressions"]
     assert (regression["id"], regression["checks"]) == ("rude", ["contains `Hello`"])
-    assert (result.verdict, ids(result.suite["not_resampled"])) == ("review", ["kind", "calm"])
+    assert (result.verdict, ids(result.suite["flaky"])) == ("review", ["kind", "calm"])
 
 
 def test_a_change_cannot_silence_the_judge_with_labels_of_its_own(repo, provider):

@@ -224,4 +224,5 @@ def main() -> None:
             getattr(Bench(Path(folder), options.peers, options.runs), scenario)()
 
 
-main()
+if __name__ == "__main__":
+    main()

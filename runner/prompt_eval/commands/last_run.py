@@ -1,6 +1,7 @@
 """What `run` last found in this checkout, for `run --failed` and `update`. It is kept in git's folder."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -15,7 +16,8 @@ from prompt_eval.suites.project import Side, Suite, load_project
 from prompt_eval.suites.prompt_spec import highest_version
 
 
-class LastCase(BaseModel):
+@dataclass(slots=True)
+class LastCase:
     has_blocked: bool
     replies: list[str]  # the change's usable ones, those that failed first
     base_replies: list[str]
@@ -48,7 +50,7 @@ def keep_last_run(git: Git, side: Side, report: Report) -> None:
         for case in (each for each in suite.cases if each.form in ("current", "adapted")):
             samples = sorted(filter(_is_usable, case.candidate), key=lambda each: all(each.passed))
             results = zip(case.checks, samples[0].passed, strict=True) if samples else ()
-            kept[case.id] = LastCase.model_construct(
+            kept[case.id] = LastCase(
                 has_blocked=case.id in blocked,
                 replies=list(dict.fromkeys(each.output for each in samples)),
                 base_replies=list(dict.fromkeys(each.output for each in case.baseline if _is_usable(each))),

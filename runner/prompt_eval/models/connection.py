@@ -5,8 +5,7 @@ import random
 import re
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 
 from prompt_eval.core.errors import ModelUnusable, Problem
@@ -20,7 +19,6 @@ from prompt_eval.models.providers.base import Provider, connect
 from prompt_eval.models.routes import Route
 
 MESSAGE_CHARACTERS = 500
-LONGEST_QUEUE = 64  # times the timeout
 # A server that answers nobody for this long is down.
 OUTAGE_SECONDS = 100.0
 # A rate limit is waited out for as long as other calls get through, up to this.
@@ -79,6 +77,7 @@ class Connection:
         self._if_unreachable = (
             IN_CONTAINER if is_in_container and LOCALHOST.match(route.host) else WRONG_ADDRESS
         )
+        self._timers: dict[asyncio.Timeout, asyncio.TimerHandle] = {}
         self._answered: deque[tuple[float, float]] = deque(maxlen=256)  # when each began and ended
         self._usage = usage
         self._provider: Provider | None = None
@@ -130,8 +129,11 @@ class Connection:
         timeout = request.setup.model.timeout or DEFAULT_TIMEOUT
         try:
             async with asyncio.timeout(None) as deadline:
-                with self._timing(deadline, started, timeout):
-                    reply, headers = await provider.call(request, LONGEST_QUEUE * timeout)
+                self._look_again(timeout, deadline, started, timeout)
+                try:
+                    reply, headers = await provider.call(request)
+                finally:
+                    self._timers.pop(deadline).cancel()
         except TimeoutError:
             raise Transient(f"no reply in {timeout:g} s. For a slow model, raise `timeout`.") from None
         except Transient as fault:
@@ -146,23 +148,17 @@ class Connection:
         # Only the attempt that was answered is timed, so retries do not distort latency.
         return reply._replace(seconds=round(self._last_answer - started, 4), drawn_at=int(time.time()))
 
-    @contextmanager
-    def _timing(self, deadline: asyncio.Timeout, started: float, timeout: float) -> Iterator[None]:
+    def _look_again(self, seconds: float, deadline: asyncio.Timeout, started: float, timeout: float) -> None:
+        later = asyncio.get_running_loop().call_later
+        self._timers[deadline] = later(seconds, self._end_unless_queued, deadline, started, timeout)
+
+    def _end_unless_queued(self, deadline: asyncio.Timeout, started: float, timeout: float) -> None:
         """While calls that came before one are being answered, it is only waiting its turn."""
-        loop, timers = asyncio.get_running_loop(), list[asyncio.TimerHandle]()
-
-        def end_unless_queued() -> None:
-            ahead = max((ended for began, ended in self._answered if began < started), default=0)
-            if (left := ahead + timeout - time.monotonic()) > 0:
-                timers.append(loop.call_later(left, end_unless_queued))
-            else:
-                deadline.reschedule(0)
-
-        timers.append(loop.call_later(timeout, end_unless_queued))
-        try:
-            yield
-        finally:
-            timers[-1].cancel()
+        ahead = max((ended for began, ended in self._answered if began < started), default=0)
+        if (left := ahead + timeout - time.monotonic()) > 0:
+            self._look_again(left, deadline, started, timeout)
+        else:
+            deadline.reschedule(0)
 
     def _tidy(self, fault: Exception) -> str:
         """A server's words may echo a key, and may be a whole web page."""

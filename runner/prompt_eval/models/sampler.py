@@ -117,7 +117,7 @@ class Sampler:
         finally:
             if prefix_is_cached:
                 prefix_is_cached.set()
-        reply = _cleaned(reply)._replace(cost=cost_of(reply, price_of(request.setup, reply.served_by)))
+        reply = _cleaned(reply, cost_of(reply, price_of(request.setup, reply.served_by)))
         self._budget.record(payer, model, reply)
         if self._context_limits[model].shows_in(request, reply):
             self.cache.forget_this_run()
@@ -137,9 +137,10 @@ class Sampler:
         return self._prefixes.setdefault(prefix, asyncio.Event())
 
 
-def _cleaned(reply: Reply) -> Reply:
+def _cleaned(reply: Reply, cost: float | None) -> Reply:
     """What the model said keeps its keys, or no check could catch a leak."""
     return reply._replace(
+        cost=cost,
         text=well_formed(reply.text),
         tool_calls=tuple(ToolCall(*map(well_formed, call)) for call in reply.tool_calls),
         detail=mask(well_formed(reply.detail)),

@@ -25,7 +25,7 @@ CACHEABLE_CHARACTERS = 4096
 
 
 class Provider(Protocol):
-    async def call(self, request: Request, timeout: float) -> Answered:
+    async def call(self, request: Request) -> Answered:
         """One attempt. Raises Transient, Rejected or Fatal."""
 
     async def close(self) -> None: ...

@@ -38,7 +38,7 @@ class LocalModel:
                 f"it does not load: {str(error).strip()} Give a Hugging Face id or a folder with safetensors."
             ) from None
 
-    async def call(self, request: Request, timeout: float) -> Answered:
+    async def call(self, request: Request) -> Answered:
         # No time limit: the work cannot be interrupted, so a retry would only queue behind it.
         return await in_thread(lambda: self._generate(request)), {}
 

@@ -25,16 +25,16 @@ class Chat:
         self._newer = replace(self._older, write=partial(chat_format.write, token_limit=NEWER_LIMIT))
         self._want_newer: set[str] = set()
 
-    async def call(self, request: Request, timeout: float) -> Answered:
+    async def call(self, request: Request) -> Answered:
         model = request.setup.model.name
         if model not in self._want_newer:
             try:
-                return await self._older.call(request, timeout)
+                return await self._older.call(request)
             except Rejected as rejection:
                 if request.body or NEWER_LIMIT not in str(rejection):
                     raise
                 self._want_newer.add(model)
-        return await self._newer.call(request, timeout)
+        return await self._newer.call(request)
 
     async def close(self) -> None:
         await self._older.close()

@@ -1,7 +1,5 @@
 """The team's own endpoint: the rendered prompt goes there as JSON, in the shape of a chat request."""
 
-import asyncio
-
 import requests
 from requests.adapters import HTTPAdapter
 
@@ -27,9 +25,8 @@ class OwnEndpoint:
         # Without an `auth` of its own, requests would send whatever login ~/.netrc has.
         self._session.auth = self._authorize
 
-    async def call(self, request: Request, timeout: float) -> Answered:
-        async with asyncio.timeout(timeout):
-            return await in_thread(lambda: self._post(request, timeout)), {}
+    async def call(self, request: Request) -> Answered:
+        return await in_thread(lambda: self._post(request)), {}
 
     async def close(self) -> None:
         self._session.close()
@@ -40,12 +37,10 @@ class OwnEndpoint:
         request.headers.update(self._route.headers)
         return request
 
-    def _post(self, request: Request, timeout: float) -> Reply:
+    def _post(self, request: Request) -> Reply:
         try:
             body = chat_format.write(request)
-            response = self._session.post(
-                self._route.address, json=body, timeout=timeout + 1, allow_redirects=False
-            )
+            response = self._session.post(self._route.address, json=body, allow_redirects=False)
         except requests.RequestException as error:
             # Its text would repeat the whole URL, which may hold a secret.
             fault = (

@@ -1,6 +1,5 @@
 """A provider that is one wire format, posted through OpenAI's or Anthropic's SDK."""
 
-import asyncio
 import json
 import re
 import ssl
@@ -118,11 +117,10 @@ class SdkProvider:
     write: Callable[[Request], dict[str, Any]]
     read: Callable[[dict[str, Any]], Reply]
 
-    async def call(self, request: Request, timeout: float) -> Answered:
+    async def call(self, request: Request) -> Answered:
         # Plain JSON both ways: the SDKs' typed layer turns an error inside a 200 into an empty answer.
         content = (request.body or json.dumps(self.write(request))).encode()
-        async with asyncio.timeout(timeout):
-            response = await self.client.post(content, dict(request.headers))
+        response = await self.client.post(content, dict(request.headers))
         body = None
         with suppress(ValueError, RecursionError):
             body = json.loads(response.content)
