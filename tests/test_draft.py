@@ -136,6 +136,13 @@ def test_what_is_sound_in_a_sloppy_reply_is_kept(repo, provider):
     assert row["checks"] == [{"max_words": 9}, {"equals": "x", "field": "team"}]
 
 
+def test_a_draft_that_gets_no_answer_is_left_out(repo, provider):
+    open_support(repo, provider, OWN)
+    provider.answer = lambda call: "" if "Question: Thanks" in call.text else model(call)
+    assert "Left out 1 of the drafts" in repo.cli("draft").stdout
+    assert list(rows(repo)) == ["ours", "late-refund", "wrong-label", "too-mild", "leak"]
+
+
 def test_a_file_that_cannot_take_drafts_costs_no_call(repo, provider):
     open_support(repo, provider, "- vars: {question: Hi}\n  assert: [{type: contains, value: Sure}]\n")
     done = repo.cli("draft")

@@ -87,15 +87,19 @@ def command(
     else:
         setup, usage = _writer_of(golden, writer), Usage()
 
-        async def work(sampler: Sampler) -> tuple[list[Draft], list[Instruction]]:
+        async def work(sampler: Sampler) -> tuple[list[Draft], Drafting]:
             sampler.prepare([setup, *([Setup(golden.spec.model)] if golden.spec.model else [])])
             drafting = Drafting(golden, Writer(setup, sampler), sampler, options.progress)
             covered = read_covered().get(golden.suite.name, ())
-            return await drafting.drafts(_brief(golden), wanted, covered), drafting.aims
+            return await drafting.drafts(_brief(golden), wanted, covered), drafting
 
         with flags.options() as options:
-            drafts, aims = with_sampler(work, options, load_project(side).config.budget, usage)
-        rows, lines = [each.row for each in drafts], [*_describe(drafts, aims), " · ".join(spending(usage))]
+            drafts, drafting = with_sampler(work, options, load_project(side).config.budget, usage)
+        aims = drafting.aims
+        rows, lines = (
+            [each.row for each in drafts],
+            [*_describe(drafts, aims), *drafting.notes, " · ".join(spending(usage))],
+        )
         advice = (
             f"{READ_THEM}\nThen `prompt-eval coverage` shows what they leave untested." if aims else READ_THEM
         )

@@ -53,6 +53,7 @@ class Drafting:
         self._progress = progress
         self._drafts: list[Draft] = []
         self.aims: list[Instruction] = []
+        self.notes: list[str] = []
 
     async def drafts(self, brief: Brief, wanted: int | None, covered: Collection[str]) -> list[Draft]:
         # What a template or a builder sends is known only once there is a case.
@@ -76,7 +77,18 @@ class Drafting:
         if again := [each for each in again if each[0] and each[0] not in caught]:
             await self._write(brief, again)
             await self._try()
-        return _best(self._drafts, wanted)
+        return _best(self._answered(), wanted)
+
+    def _answered(self) -> list[Draft]:
+        """A case without an answer would make every later run an error."""
+        faults = {
+            each: each.sample.unanswered for each in self._drafts if each.sample and each.sample.unanswered
+        }
+        for fault in list(faults.values())[:1]:
+            self.notes.append(f"Left out {len(faults)} of the drafts, which got no answer: {fault.reason}.")
+        if faults and len(faults) == len(self._drafts):
+            raise Problem(f"{self.notes[-1]} Nothing was written.")
+        return [each for each in self._drafts if each not in faults]
 
     async def _write(self, brief: Brief, orders: Sequence[tuple[Instruction | None, int, str]]) -> None:
         """Each order is an aim, a number of cases and what else the writer should know."""
@@ -140,7 +152,9 @@ class Drafting:
         self._drafts = [each for each in self._drafts if each.row["id"] in marked]
         new = [each for each in self._drafts if not each.sample]
         marked |= {each.paired.id: each for each in (Instructions(comparison).cases if self.aims else ())}
-        trials = Trials(self._samples(comparison), [marked[each.row["id"]] for each in new])
+        trials = Trials(
+            self._samples(comparison), [marked[each.row["id"]] for each in new], unanswered_share=1
+        )
 
         def one_by_one(aim: Instruction | None) -> Steps[None]:
             own = [(case, each) for case, each in enumerate(new) if each.aim == aim]

@@ -16,7 +16,6 @@ Removed = frozenset[Instruction]
 NOTHING: Removed = frozenset()
 # An effect is real if it shows under this many variants, and this many more for each that hides it.
 VARIANTS, VARIANTS_PER_MISS, MOST_VARIANTS = 4, 3, 14
-UNANSWERED_SHARE = 0.1
 
 
 class Trial(NamedTuple):
@@ -31,7 +30,9 @@ Steps = Generator[Sequence[Trial], None, Found]
 
 
 class Trials:
-    def __init__(self, suite: SuiteSamples, cases: Sequence[Marked]) -> None:
+    def __init__(self, suite: SuiteSamples, cases: Sequence[Marked], unanswered_share: float = 0.1) -> None:
+        """Where more than that share of the samples have no answer, nothing is measured."""
+        self._unanswered_share = unanswered_share
         self.cases = cases
         self.samples: dict[Trial, Sample] = {}
         self._suite = suite
@@ -122,7 +123,7 @@ class Trials:
         rejected = [each.unanswered for each in latest if each.unanswered and each.unanswered.of == "judge"]
         rejected += [each.unanswered for each in latest if each.unanswered and each.is_rejected]
         for faults, among in ((lost, whole), (rejected, latest)):
-            if len(faults) > UNANSWERED_SHARE * max(len(among), len(self.cases)):
+            if len(faults) > self._unanswered_share * max(len(among), len(self.cases)):
                 share = percent(len(faults) / len(among))
                 name = self._suite.comparison.name
                 raise Problem(
