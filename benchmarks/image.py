@@ -21,7 +21,7 @@ from tests.support.repo import PROJECT
 OURS = {"Ours, as a job builds it": {}, "Ours, as it is released": {"BYTECODE": "yes"}}
 FROM = "ARG BASE_IMAGE\nFROM ${BASE_IMAGE}\n"
 GIT = "RUN apt-get update && apt-get install -y --no-install-recommends git && rm -rf /var/lib/apt/lists/*\n"
-PIP = "COPY runtime.txt /\nRUN pip install --no-cache-dir -r /runtime.txt\n"
+PIP = "COPY runtime.txt /\nRUN pip install --no-cache-dir --no-deps -r /runtime.txt\n"
 PLAIN = {"Plain pip, and apt for git": FROM + GIT + PIP, "Plain pip, no git": FROM + PIP, "No steps": FROM}
 # The heavy libraries, both SDKs among them, loaded in a new container as in every job.
 START = "import time, openai, anthropic, github, jsonschema, genai_prices.data; print(time.process_time())"

@@ -52,8 +52,9 @@ def _install(folder: Path, python: Path, locks: "list[Path]") -> None:
         [sys.executable, "-m", "venv", "--clear", folder],
         "Python could not make an environment. On Debian and Ubuntu, install `python3-venv`.",
     )
+    # The locks are complete. Left to resolve them, an old pip takes the newest release for `name[extra]`.
     _step(
-        [*pip, "--require-hashes", *(f"--requirement={lock}" for lock in locks)],
+        [*pip, "--no-deps", "--require-hashes", *(f"--requirement={lock}" for lock in locks)],
         "pip could not install the dependencies, for the reason above. Mend that and run this again.",
     )
     _step(
