@@ -232,3 +232,25 @@ def test_it_writes_the_config_that_the_docs_show(repo: Repo) -> None:
     repo.commit({"prompts/support.txt": prompt})
     assert repo.cli("init").stdout.endswith("prompt-eval draft --suite support\n")
     assert written(repo) == yaml.safe_load(config)
+
+
+@pytest.mark.parametrize(
+    ("settings", "model", "key"),
+    [
+        ('MODEL = "claude-sonnet-5-6"', "anthropic:claude-sonnet-5-6", "ANTHROPIC_API_KEY"),
+        ('MODEL, VOICE = "openai/gpt-5.5", "gpt-5-tts"', "openai:gpt-5.5", "OPENAI_API_KEY"),
+        ('MODEL = "gpt-5.5" if FAST else "claude-sonnet-5-6"', "openai:gpt-6-luna", "OPENAI_API_KEY"),
+    ],
+)
+def test_the_model_is_the_one_that_the_code_names(repo: Repo, settings: str, model: str, key: str) -> None:
+    call = "client.chat.completions.create(model=MODEL, messages=[open('prompts/totals.txt').read()])"
+    repo.commit(
+        {
+            "prompts/totals.txt": "Give the total of {input} as JSON.",
+            "app.py": f"import openai\n{settings}\n{call}\n",
+            "examples/try.py": "import openai\nclient.chat.completions.create(model='gpt-5.2')\n",
+        }
+    )
+    done = repo.cli("init")
+    assert written(repo)["model"] == model and list(action_step(repo)["env"]) == [key]
+    assert f"replace `{model}` if production uses another" in done.stdout

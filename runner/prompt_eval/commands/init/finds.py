@@ -31,6 +31,7 @@ class Find:
     reads: set[str]  # its own files, and those that it includes
     cases: list[str] = field(default_factory=list)
     model: str | None = None  # as another tool's config has it
+    model_in_code: str | None = None  # a guess, from the code that uses it
     params: dict[str, Any] = field(default_factory=dict)
     kind: Literal["prompt", "builder", "app"] = "prompt"
     definition: Definition | None = None  # if it is in source code

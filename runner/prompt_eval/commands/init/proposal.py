@@ -88,12 +88,12 @@ def propose(tree: PendingTree, side: Side, finds: Sequence[Find], providers_with
     usual = next((each for each in USUAL if each in providers_with_keys), next(iter(USUAL)))
     # The config's model would override that of a prompt's own file.
     models = {
-        name: side.model or find.model or USUAL[usual][0]
+        name: side.model or find.model or find.model_in_code or USUAL[usual][0]
         for name, find in named.items()
         if side.model or find.model or not (_own_model(find) or project.config.model)
     }
-    if not side.model and any(not named[name].model for name in models):
-        proposal.guessed_model = USUAL[usual][0]
+    if not side.model:
+        proposal.guessed_model = next((models[name] for name in models if not named[name].model), None)
     top: dict[str, Any] = {}
     if len(models) == len(suites) and len(set(models.values())) == 1 and not project.has_config:
         top["model"] = next(iter(models.values()))

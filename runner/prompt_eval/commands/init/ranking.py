@@ -67,7 +67,7 @@ def rank(finds: Sequence[Find], codebase: Codebase, product: Product) -> list[Fi
     # A key that several files have does not tell which of them the code reads.
     keys = {(word, file_of(each.reference)) for each in finds for word in _key_words(each)}
     shared = {word for word, files in Counter(word for word, _ in keys).items() if files > 1}
-    scores = {}
+    scores, only_model = {}, codebase.model_in(each for each in codebase.callers if not ASIDE.search(each))
     for find in finds:
         if file_of(find.reference) in codebase.sources:
             users = _users_of_code(find, codebase, mentions)
@@ -85,6 +85,8 @@ def rank(finds: Sequence[Find], codebase: Codebase, product: Product) -> list[Fi
         others = uses.keys() - {file_of(find.reference), file_of(find.part_of)}
         if any(uses[user][0] >= USED for user in others):
             find.part_of = ""  # it is also sent by itself
+        near = [file_of(find.reference), *(user for user in uses if uses[user][0] >= USED)]
+        find.model_in_code = codebase.model_in(near) or only_model
         reasons = [use, *_traits(find, product)]
         scores[find], find.why = sum(weight for weight, _ in reasons), [why for _, why in reasons if why]
     return sorted(finds, key=lambda each: (not each.is_proposed, -scores[each], each.reference))

@@ -17,6 +17,8 @@ LONGEST_LINES = 500  # on average; past that, a tool wrote the file
 # Searching for one word is far quicker than any pattern.
 NEAR_A_CALL = ("prompt", "llm", "completion", "openai", "anthropic", "assistant", "instruction", "gemini")
 IMPORT = re.compile(r"""\n[ \t]*(?:from|import) ([\w., ]+)|(?:from |import\(|require\()['"](.*?)['"]""")
+MODEL = re.compile(r"""["'](?:\w+[:/])?((?:gpt-\d|claude-\w|o\d\b)[\w.-]*)["']""")
+NO_CHAT = re.compile(r"image|audio|tts|transcribe|realtime|search|code$")
 _SEPARATORS = bytes(byte if chr(byte).isalnum() or byte in b"_-" or byte > 127 else 32 for byte in range(256))
 
 
@@ -51,6 +53,16 @@ class Codebase:
             for word in wanted.intersection(source.encode().translate(_SEPARATORS).split()):
                 found[word.decode()].append(path)
         return found
+
+    def model_in(self, paths: Iterable[str]) -> str | None:
+        """The one model of OpenAI or Anthropic that these files name. Of several, none is the likeliest."""
+        named = {name for path in paths for name in MODEL.findall(self.sources.get(path, ""))}
+        ids = [
+            f"{'anthropic' if name.startswith('claude') else 'openai'}:{name}"
+            for name in named
+            if not NO_CHAT.search(name)
+        ]
+        return ids[0] if len(ids) == 1 else None
 
     def imports(self, path: str) -> set[str]:
         """The names of the modules that it imports, without their packages."""
