@@ -99,6 +99,7 @@ def _with_body(like: httpx2.Request, content: bytes) -> httpx2.Request:
     request = httpx2.Request(
         like.method, like.url, headers=like.headers, stream=stream, extensions=like.extensions
     )
+    request.headers.encoding = like.headers.encoding  # or it is worked out anew for every call
     request.headers["Content-Length"] = str(len(request.read()))
     return request
 
