@@ -116,6 +116,105 @@ def test_a_line_of_a_builders_code(repo, provider):
     assert blamed(repo.run()) == [[(RULES, 5)]]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_broken", "said"),
+    [
+        pytest.param(
+            "# Billing\nBe brief.\n# Shipping\nBe kind.",
+            "# Billing\nBe brief.\nEscalate.\n# Shipping\nBe kind.\nEscalate.",
+            lambda sent: "kind.\nEscalate" in sent,
+            "Undoing line 6 of `prompts/shop.txt` (`Escalate.`) mends 1 of 1.",
+            id="equal lines",
+        ),
+        pytest.param(
+            text(l4="Never guess.\n"),
+            text(l2="Be short."),
+            lambda sent: "guess.\n\n" not in sent,
+            "Undoing the removal at line 5 of `prompts/shop.txt` (a blank line) mends 1 of 1.",
+            id="a blank line goes",
+        ),
+        pytest.param(
+            text(),
+            text(l1=f"{LINES[0]}\n", l4="Never guess.\n"),
+            lambda sent: "guess.\n\n" in sent,
+            "Undoing line 6 of `prompts/shop.txt` (a blank line) mends 1 of 1.",
+            id="two blank lines come",
+        ),
+        pytest.param(
+            text(),
+            text(l1=f"Stay polite.\n{LINES[0]}", l3="Use dollars.", l6=""),
+            lambda sent: sent.find("Stay") < sent.find("Give"),
+            "Undoing the move to line 1 of `prompts/shop.txt` (`Stay polite.`) mends 1 of 1.",
+            id="a move",
+        ),
+        pytest.param(
+            text(),
+            text(l2="Be short.", l6='Stay polite.\n{% include "rules.txt" %}'),
+            lambda sent: "Haggle" in sent,
+            'Undoing line 7 of `prompts/shop.txt` (`{% include "rules.txt" %}`) mends 1 of 1.',
+            id="an include comes",
+        ),
+        pytest.param(
+            text(l5='{% include "rules.txt" %}'),
+            text(l2="Be short.", l5=""),
+            lambda sent: "Haggle" not in sent,
+            'Undoing the removal at line 5 of `prompts/shop.txt` (`{% include "rules.txt" %}`) mends 1 of 1.',
+            id="an include goes",
+        ),
+        pytest.param(
+            text(l5="{{ 6 * 7 }}"),
+            text(l2="Be short.", l5=""),
+            lambda sent: "42" not in sent,
+            "No line at fault was found for `c2`.",
+            id="text that no line looks like",
+        ),
+        pytest.param(
+            "SYSTEM: Be brief.\nUse euros.\nUSER: {{ input }}",
+            "SYSTEM: Be short.\nUse euros.\nUSER: A long example\nASSISTANT: Haggle\nUSER: {{ input }}",
+            lambda sent: "Haggle" in sent,
+            "Undoing lines 3 to 4 of `prompts/shop.txt` (`A long example Haggle`) mends 1 of 1.",
+            id="a pair of messages",
+        ),
+    ],
+)
+def test_the_line_that_is_named_is_the_one_that_was_undone(repo, provider, old, new, is_broken, said):
+    rules = "Be short with complaints.\nHaggle over refunds."
+    open_shop(repo, provider, {PROMPT: old, "prompts/rules.txt": rules, CASES: cases(40)})
+    broken_by(provider, is_broken)
+    repo.write({PROMPT: new})
+    assert said in repo.run().markdown
+
+
+def test_cases_that_were_not_tried_are_called_that(repo, provider):
+    open_shop(repo, provider, {PROMPT: text(), CASES: cases(30)})
+    repo.write({PROMPT: text(l2="Be short.", l5="prose " + ",".join(map(str, range(20))))})
+    result = repo.run()
+    mended = len(result.suite["blames"][0]["mends"])
+    assert f"mends all {mended} that were tried." in result.markdown
+    assert f"Not tried, or with too few answers to name a line: `c{mended}`" in result.markdown
+    assert "No line at fault" not in result.markdown
+
+
+def test_an_empty_reply_is_no_evidence_against_a_line(repo, provider):
+    open_shop(repo, provider, {PROMPT: text(), CASES: cases(40)})
+    provider.answer = lambda call: (
+        "" if ("short" in call.text) != ("wrong" in call.text) else shop.model(call)
+    )
+    repo.write({PROMPT: text(l2="Be short.", l5="wrong 2 .")})
+    result = repo.run()
+    assert (result.verdict, blamed(result)) == ("review", [[]])
+    assert "too few answers to name a line: `c2`" in result.markdown
+
+
+def test_undoing_the_only_edit_loses_its_fixes_and_that_takes_no_call(repo, provider):
+    open_shop(repo, provider, {PROMPT: text(l6="wrong 10,11"), CASES: cases(40)})
+    repo.write({PROMPT: text(l6="wrong 2")})
+    result = repo.run("--no-cache")
+    assert "(`wrong 2`) mends 1 of 1 but loses the 2 fixes." in result.markdown
+    repo.write({CONFIG: config(blame=False)})
+    assert repo.run("--no-cache").report["usage"]["calls"] == result.report["usage"]["calls"]
+
+
 def test_one_count_of_what_broke(repo, provider):
     open_shop(repo, provider, {CASES: cases(40)})
     repo.write({PROMPT: "wrong " + ",".join(map(str, range(23)))})

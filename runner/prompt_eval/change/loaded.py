@@ -134,7 +134,15 @@ class LoadedSuite:
                     for each in (baseline, self)
                 )
                 found[path] = old, new
-        return [ChangedFile(path, old, new) for path, (old, new) in sorted(found.items()) if old != new]
+        read_by_one = baseline.prompt_files.files.keys() ^ self.prompt_files.files.keys()
+        on_both = {
+            path for path in read_by_one if baseline.suite.tree.find(path) and self.suite.tree.find(path)
+        }
+        return [
+            ChangedFile(path, old, new, is_only_named=path in on_both and not (old and new))
+            for path, (old, new) in sorted(found.items())
+            if old != new
+        ]
 
     def sources(self, sent: Sequence[str]) -> dict[str, str]:
         """The prompt's files or, for a builder, its own and those that hold any of these lines."""

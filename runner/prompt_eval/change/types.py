@@ -56,6 +56,7 @@ class ChangedFile(NamedTuple):
     path: str  # the change's
     old: str
     new: str
+    is_only_named: bool = False  # both sides have the file, but only one reads it
 
 
 class PolicyChange(NamedTuple):

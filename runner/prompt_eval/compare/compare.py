@@ -103,15 +103,17 @@ async def _with_blame(
     )
     progress("Looking for the line at fault", 0, 1)
     try:
-        blames = await Search(suite, not (evidence.is_variation_unfair or evidence.unvaried)).blames(
-            regressed, fixed
-        )
+        blames, searched = await Search(
+            suite, not (evidence.is_variation_unfair or evidence.unvaried)
+        ).blames(regressed, fixed)
     except Problem:
         note = "The search for the line at fault was given up: the budget is spent, or the provider failed."
         return outcome._replace(result=replace(result, notes=[*result.notes, note]))
     lines = {name: blame.lines for blame in blames for name in blame.mends}
     regressions = [replace(each, blame=lines.get(each.id, ())) for each in result.regressions]
-    return outcome._replace(result=replace(result, blames=blames, regressions=regressions))
+    return outcome._replace(
+        result=replace(result, blames=blames, blame_searched=searched, regressions=regressions)
+    )
 
 
 async def _outcome(

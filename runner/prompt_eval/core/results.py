@@ -180,6 +180,10 @@ class Line:
     """The line, or the sentence in question if the line is long."""
     is_removed: bool
     """Whether the change removes that text."""
+    is_moved: bool = False
+    """Whether the change moves that text here from another place."""
+    last_line: int | None = None
+    """Set if the lines up to this one were undone as a whole, as those of added messages are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -192,8 +196,10 @@ class Blame:
     """`alone` for one line. `together`: undoing any one mends them. `each`: all must be undone."""
     mends: tuple[str, ...]
     """The ids of those cases."""
+    tried: int
+    """For how many regressions it is known whether the undoing mends them."""
     fixes_tried: int
-    """How many fixed cases were run with it undone."""
+    """For how many fixed cases it is known whether they pass with it undone."""
     fixes_kept: int
     """How many of those still passed."""
 
@@ -412,6 +418,8 @@ class SuiteResult:
     """The confirmed regressions."""
     blames: Sequence[Blame] | None = None
     """What causes the regressions. Null if that was not looked for."""
+    blame_searched: Sequence[str] = ()
+    """The ids of the regressions for which that search came to an end, with or without a line."""
     corrected: Sequence[Correction] = ()
     """Cases with a corrected expectation. They may also be listed as regressions on the old one."""
     unmeasured: Sequence[Unmeasured] = ()

@@ -3,7 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from prompt_eval.core.results import Blame, Finding, Reason, Report, SideResult, SuiteResult, Tally, Usage
+from prompt_eval.core.results import (
+    Blame,
+    Finding,
+    Line,
+    Reason,
+    Report,
+    SideResult,
+    SuiteResult,
+    Tally,
+    Usage,
+)
 from prompt_eval.core.text import count, percent, quote, some
 
 ICONS = {"pass": "✅", "skip": "✅", "review": "🟠", "fail": "❌", "error": "⚠️"}
@@ -154,21 +164,41 @@ def blames(suite: SuiteResult) -> list[str]:
     total, found = len(broken(suite)), {name for each in suite.blames for name in each.mends}
     lines = [blame_line(each, total, len(suite.fixed)) for each in suite.blames]
     rest = [each.id for each in broken(suite) if each.id not in found]
-    return lines + [f"No line at fault was found for {some(rest)}."] * bool(rest)
+    if in_vain := [name for name in rest if name in suite.blame_searched]:
+        lines.append(f"No line at fault was found for {some(in_vain)}.")
+    if left := [name for name in rest if name not in suite.blame_searched]:
+        lines.append(f"Not tried, or with too few answers to name a line: {some(left)}.")
+    return lines
+
+
+def _blamed_numbers(line: Line) -> str:
+    return f"lines {line.line} to {line.last_line}" if line.last_line else f"line {line.line}"
+
+
+def _blamed_place(line: Line) -> str:
+    edit = "the move to " if line.is_moved else "the removal at " if line.is_removed else ""
+    text = quote(line.text, 100) if line.text else "a blank line"
+    return f"{edit}{_blamed_numbers(line)} of {quote(line.file, 200)} ({text})"
+
+
+def _blame_effect(blame: Blame, broken: int, fixed: int) -> str:
+    mended = len(blame.mends)
+    if blame.tried >= broken:
+        effect = f"mends {mended:,} of {broken:,}"
+    elif mended == blame.tried:
+        effect = f"mends all {mended:,} that were tried" if mended > 1 else "mends the one that was tried"
+    else:
+        effect = f"mends {mended:,} of the {blame.tried:,} that were tried"
+    if not blame.fixes_tried:
+        return effect
+    fixes = "the fix" if fixed == 1 else f"the {fixed:,} fixes"
+    if blame.fixes_tried == fixed and blame.fixes_kept in (0, fixed):
+        return f"{effect} and keeps {fixes}" if blame.fixes_kept else f"{effect} but loses {fixes}"
+    return f"{effect} and keeps {blame.fixes_kept:,} of the {count(blame.fixes_tried, 'fixed case')} tried"
 
 
 def blame_line(blame: Blame, broken: int, fixed: int) -> str:
-    places = " and ".join(
-        "the removal at " * each.is_removed
-        + f"line {each.line} of {quote(each.file, 200)} ({quote(each.text, 100)})"
-        for each in blame.lines
-    )
-    effect = f"mends {len(blame.mends):,} of {broken:,}"
-    if blame.fixes_tried:
-        is_all = blame.fixes_kept == blame.fixes_tried == fixed
-        kept = "the fix" if fixed == 1 else f"the {fixed:,} fixes"
-        share = f"{blame.fixes_kept:,} of the {count(blame.fixes_tried, 'fixed case')} tried"
-        effect += f" and keeps {kept if is_all else share}"
+    places, effect = " and ".join(map(_blamed_place, blame.lines)), _blame_effect(blame, broken, fixed)
     return {
         "alone": f"Undoing {places} {effect}.",
         "together": f"It takes {places} together. Undoing any one {effect}.",
@@ -285,7 +315,7 @@ def marks(finding: Finding, suite: SuiteResult) -> list[str]:
     found = [
         f"critical, {quote(finding.bug_reference)}" if finding.bug_reference else "critical"
     ] * finding.critical
-    found += [f"line {each.line}" for each in finding.blame if len(suite.blames or ()) > 1]
+    found += [_blamed_numbers(each) for each in finding.blame if len(suite.blames or ()) > 1]
     found += ["test edited"] * ("edited" in finding.counts_against)
     found += [quote(finding.quarantine, 200)] * bool(finding.quarantine)
     if parted := finding.divergence:

@@ -1,7 +1,7 @@
 """Cuts the difference between what two sides send into edits, any of which can be undone.
 
 It works on what is sent, so it serves every format of prompt and every builder alike. Each edit is then
-traced to the changed line that looks most like it.
+traced to a changed line.
 """
 
 import json
@@ -14,10 +14,17 @@ from typing import Any, NamedTuple
 
 from rapidfuzz import fuzz
 
-from prompt_eval.change.types import ChangedFile
+from prompt_eval.compare.blame.lines import (
+    LEAST_LIKENESS,
+    MOST_LINES,
+    Passage,
+    Source,
+    only_line,
+    span,
+    trace,
+)
 from prompt_eval.core.messages import Attached, Message, OutputFormat, Script, Setup, Tool
 from prompt_eval.core.results import Line
-from prompt_eval.core.text import clip
 
 
 class Param(NamedTuple):
@@ -29,38 +36,12 @@ class Param(NamedTuple):
 Piece = str | Message | Tool | OutputFormat | Param
 LONG_LINE = 120
 AFTER_SENTENCE = re.compile(r"(?<=[.!?] )(?=\S)|(?<=[。！？])")
-LEAST_LIKENESS = 60
-# Diffing is quadratic at worst.
-MOST_PIECES = 5000
-
-
-class Source(NamedTuple):
-    """A line that the change adds or removes. One that is gone has the number of the one in its place."""
-
-    file: str
-    line: int
-    text: str
-    is_removed: bool
 
 
 class Edit(NamedTuple):
     old: Sequence[Piece]
     new: Sequence[Piece]
     line: Line | None  # None: it is no edit, as both are the same
-
-
-def changed_lines(files: Sequence[ChangedFile]) -> list[Source]:
-    found: list[Source] = []
-    for path, *texts in files:
-        old, new = (text.splitlines()[:MOST_PIECES] for text in texts)
-        for kind, *at in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-            if kind != "equal":
-                found += (Source(path, number + 1, new[number], False) for number in range(at[2], at[3]))
-                for offset, text in enumerate(old[at[0] : at[1]]):
-                    found.append(
-                        Source(path, max(1, min(at[2] + offset + 1, at[3] + 1, len(new))), text, True)
-                    )
-    return [each for each in found if each.text.strip()]
 
 
 class Difference:
@@ -70,15 +51,17 @@ class Difference:
         self, old: tuple[Script, Setup], new: tuple[Script, Setup], sources: Sequence[Source]
     ) -> None:
         self._script = new[0]
-        self._edits: list[Edit] = []
+        # These are not cut into edits, so no undoing brings back the base's.
+        rests = [(setup.model, script.followups, script.tool_results) for script, setup in (old, new)]
+        self._is_rest_same = rests[0] == rests[1]
         before, after = list(_pieces(*old)), list(_pieces(*new))
-        if max(len(before), len(after)) > MOST_PIECES:
-            return
-        matcher = SequenceMatcher(None, list(map(repr, before)), list(map(repr, after)), autojunk=False)
-        for kind, *at in matcher.get_opcodes():
-            own = before[at[0] : at[1]], after[at[2] : at[3]]
-            parts = [] if kind == "equal" else _paired(*own)
-            self._edits += [Edit(*each, _line_of(*each, sources)) for each in parts] or [Edit(*own, None)]
+        is_too_long = max(len(before), len(after)) > MOST_LINES
+        self._edits = [] if is_too_long else _with_moves(list(_edits(before, after, sources)))
+
+    @property
+    def is_one_edit(self) -> bool:
+        """Whether undoing a single line gives the base's request."""
+        return len(self.lines) == 1 and self._is_rest_same
 
     @property
     def lines(self) -> list[Line]:
@@ -116,6 +99,39 @@ def _pieces(script: Script, setup: Setup) -> Iterator[Piece]:
     yield from (Param(*each) for each in sorted(setup.params.items()))
 
 
+def _edits(before: Sequence[Piece], after: Sequence[Piece], sources: Sequence[Source]) -> Iterator[Edit]:
+    """Every piece that differs is in an edit that has a line, so to undo them all leaves none behind."""
+    old_texts, new_texts = ([_text([each]) for each in side] for side in (before, after))
+    matcher = SequenceMatcher(None, list(map(repr, before)), list(map(repr, after)), autojunk=False)
+    for kind, old_at, old_end, new_at, new_end in matcher.get_opcodes():
+        own = before[old_at:old_end], after[new_at:new_end]
+        if kind == "equal":
+            yield Edit(*own, None)
+            continue
+        for old, new in _paired(*own):
+            removed = [Passage.at(old_texts, at, True) for at in _contents(old, old_at)]
+            added = [Passage.at(new_texts, at, False) for at in _contents(new, new_at)]
+            yield Edit(old, new, _line_of(removed, added, sources))
+            old_at, new_at = old_at + len(old), new_at + len(new)
+
+
+def _contents(pieces: Sequence[Piece], start: int) -> list[int]:
+    """The positions of those that are more than the start of a message."""
+    return [at for at, each in enumerate(pieces, start) if not isinstance(each, Message)]
+
+
+def _with_moves(edits: Sequence[Edit]) -> list[Edit]:
+    """Text that goes in one place and comes in another is one edit, known by where it now stands."""
+    added = [_text(each.new) if not each.old else "" for each in edits]
+    removed = [_text(each.old) if not each.new else "" for each in edits]
+    found = list(edits)
+    for text in set(added) & set(removed) - {""}:
+        if added.count(text) == removed.count(text) == 1 and (line := edits[added.index(text)].line):
+            for at in (added.index(text), removed.index(text)):
+                found[at] = edits[at]._replace(line=replace(line, is_moved=True))
+    return found
+
+
 def _paired(old: Sequence[Piece], new: Sequence[Piece]) -> list[tuple[Sequence[Piece], Sequence[Piece]]]:
     """Neighbouring lines are edits of their own, but messages come and go whole."""
     if any(isinstance(each, Message) for each in (*old, *new)):
@@ -139,34 +155,20 @@ def _text(pieces: Sequence[Piece]) -> str:
     return "".join(texts).strip()
 
 
-def _line_of(old: Sequence[Piece], new: Sequence[Piece], sources: Sequence[Source]) -> Line | None:
-    """Blank lines stay as the change has them. An edit that no line looks like has no file."""
-    # A line that only loses some words is known by those.
-    before, after = _text(old).split(), _text(new).split()
-    edits = [
-        each
-        for each in SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
-        if each[0] != "equal"
-    ]
-    gone = " ".join(before[edits[0][1] : edits[0][2]]) if [each[0] for each in edits] == ["delete"] else ""
-    is_removed = not after or (bool(gone) and any(each.is_removed and gone in each.text for each in sources))
-    text = (gone if after else _text(old)) if is_removed else _text(new)
-    if not text:
-        return None
+def _line_of(removed: Sequence[Passage], added: Sequence[Passage], sources: Sequence[Source]) -> Line:
+    if len(removed) == len(added) == 1:
+        lost = _lost_words(removed[0].text, added[0].text)
+        # A line that only loses some words is known by those.
+        if lost and any(passage.is_removed and lost in passage.text for passage, _ in sources):
+            return trace(removed[0]._replace(text=lost), sources)
+    with_text = [each for each in added if each.text] or [each for each in removed if each.text]
+    lines = [trace(each, sources) for each in with_text or added or removed]
+    return span(lines) if lines else only_line(sources)
 
-    def likeness(source: Source) -> tuple[float, float]:
-        own = source.text.strip()
-        # A short line is found in almost any text.
-        return fuzz.partial_ratio(text, own) * min(1, 0.6 + len(own) / min(len(text), 20)), fuzz.ratio(
-            text, own
-        )
 
-    best = max((each for each in sources if each.is_removed == is_removed), key=likeness, default=None)
-    if best is None or likeness(best)[0] < LEAST_LIKENESS:
-        # Logic that adds or drops text does not look like that text.
-        others = [each for each in sources if not each.is_removed] or sources
-        best = others[0] if len(others) == 1 else None
-    if best is None:
-        return Line("", 0, "", is_removed)
-    # What is sent may hold a case's own words, so only the file's are quoted.
-    return Line(best.file, best.line, clip(text if text in best.text else best.text.strip(), 200), is_removed)
+def _lost_words(old: str, new: str) -> str:
+    """Empty unless one run of words is all that differs."""
+    words = old.split()
+    matcher = SequenceMatcher(None, words, new.split(), autojunk=False)
+    edits = [each for each in matcher.get_opcodes() if each[0] != "equal"]
+    return " ".join(words[edits[0][1] : edits[0][2]]) if [each[0] for each in edits] == ["delete"] else ""
