@@ -187,6 +187,24 @@ def test_a_spent_budget_is_an_error(repo, provider, budget, most):
     assert len(provider.calls) <= most
 
 
+def test_runs_that_reach_the_cap_lose_no_call_and_get_there_in_the_end(repo, provider):
+    open_shop(repo, provider)
+    provider.answer = lambda call: time.sleep(0.1) or shop.model(call)
+    repo.write({PROMPT: "wrong 1,2"})
+    results = [repo.run("--max-calls", "25") for _ in range(4)]
+    assert (results[0].verdict, results[-1].verdict) == ("error", "review")
+    assert sum(each.report["usage"]["calls"] for each in results) == len(provider.calls)
+
+
+@pytest.mark.parametrize(("edit", "verdict"), [("Right.", "pass"), ("prose 11", "fail")])
+def test_confirming_fixes_gives_way_to_the_cap(repo, provider, edit, verdict):
+    open_shop(repo, provider, {CASES: cases(12), PROMPT: "wrong 1,2,3,4,5,6,7,8"})
+    repo.write({PROMPT: edit})
+    result = repo.run("--max-calls", "150")
+    assert (result.verdict, len(provider.calls)) == (verdict, 150)
+    assert "could be confirmed as fixed" in result.markdown
+
+
 def run_shards(repo, numbers):
     folder = repo.scratch / "shards"
     for number in numbers:

@@ -341,3 +341,26 @@ def test_one_unlucky_sample_in_the_cache_excuses_no_weaker_check(repo, provider)
     repo.run("--all")
     repo.write({CASES: cases(c2={"expected_fields": None, "must_include": "total"})})
     assert "tests_weakened" in rules(repo.run().report)
+
+
+@pytest.mark.parametrize("broken", ["1", "all"])
+def test_error_text_is_noticed_where_the_other_cases_would_pass_on_any(repo, provider, broken):
+    bans = [{"id": f"n{n}", "input": f"item {n}", "must_not_include": ["refund"]} for n in range(2, 10)]
+    open_shop(repo, provider, {CASES: cases(2) + bans})
+    calls = count()
+    silent_on(provider, "The service is busy.", lambda call: next(calls) >= 20)
+    repo.write({PROMPT: f"wrong {broken}"})
+    assert "began to get the same reply, `The service is busy.`" in repo.run().report["error"]
+    provider.answer = shop.model
+    assert repo.run().verdict == "review"
+
+
+def test_an_unmeasured_suite_hides_no_result_of_another(repo, provider):
+    suites = config()["suites"] | {"other": {"prompt": "other.txt", "cases": CASES}}
+    open_shop(repo, provider, {CONFIG: config(suites=suites), "other.txt": "Other."})
+    silent_on(provider, Fault.context_too_long(), lambda call: "Other" in call.text and item(call) < 3)
+    repo.write({PROMPT: "wrong 4", "other.txt": "Other one."})
+    result = repo.run()
+    assert (result.code, "not evaluated in `other`" in result.markdown) == (2, True)
+    assert all("c4" in text for text in (result.stdout, result.markdown))
+    assert "Nothing is known" not in result.markdown

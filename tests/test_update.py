@@ -15,6 +15,7 @@ from prompt_eval.commands.editing.changes import RowChange
 from prompt_eval.commands.editing.rows import with_changes
 from prompt_eval.files.trees.working import WorkingTree
 from prompt_eval.suites.cases.rows import read_rows
+from tests.support import shop
 from tests.support.golden_sets import saved, workbook
 from tests.support.repo import TIMEOUT
 from tests.support.shop import CASES, CONFIG, PROMPT, cases, config, ids, open_shop
@@ -149,6 +150,30 @@ def test_an_intended_change_goes_from_red_to_corrected(repo, provider):
     assert "will need review" in said.splitlines()[-1]
     repo.cli("update", "--yes", "--case", "c3")
     assert ids(repo.run().suite["corrected"]) == ["c2", "c3", "c5"]
+
+
+def test_a_retry_follows_a_renamed_case_and_holds_an_edited_one_to_its_new_checks(repo, provider):
+    open_shop(repo, provider)
+    repo.write({PROMPT: "wrong 2,3,4"})
+    repo.run()
+    repo.write({CASES: cases(4, c2={"expected_fields": {"total": -11}}, c3={"id": "three"})})
+    result = repo.run("--failed")
+    assert (shop.rules(result.report), ids(result.suite["regressions"])) == (
+        {"still_failing", "max_regressions"},
+        ["three"],
+    )
+    assert result.report["notes"] == ["There is no case `c4`."]
+    repo.write({PROMPT: "wrong 2"})
+    assert shop.rules(repo.run("--failed").report) == {"still_failing"}
+
+
+def test_a_row_that_another_suite_still_meets_is_left(repo, provider):
+    suites = shop.config()["suites"] | {"other": {"prompt": "other.txt", "cases": CASES}}
+    open_shop(repo, provider, {shop.CONFIG: shop.config(suites=suites), "other.txt": "Other."})
+    repo.write({PROMPT: "wrong 2"})
+    repo.run("--all")
+    assert "`c2` alone: the suite `other` shares it" in repo.cli("update", "--yes").stdout
+    assert repo.git("diff", "--name-only") == PROMPT
 
 
 def test_a_reply_that_varies_is_not_pinned(repo, provider):

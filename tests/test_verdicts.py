@@ -221,3 +221,18 @@ def test_longer_replies_block_only_when_tokens_have_a_tolerance(repo, provider):
     repo.commit({CONFIG: config(gate={"tolerance": {"output_tokens": "50%"}})})
     repo.write({PROMPT: "verbose"})
     assert rules(repo.run().report) == {"tolerance.output_tokens"}
+
+
+def test_a_candidate_gains_no_rank_by_leaving_hard_cases_unanswered(repo, provider):
+    provider.answer = lambda call: (
+        "" if "mute" in call.text and call.last in ("item 1", "item 2") else shop.model(call)
+    )
+    repo.write({"old.txt": "mute .", "a.txt": "mute", "b.txt": "wrong 1", "cases.json": cases(20)})
+    result = repo.reported(
+        "compare", "old.txt", "a.txt", "b.txt", "--cases", "cases.json", "--model", "openai:m"
+    )
+    assert [(each["name"], each["pass_rate"]) for each in result.report["ranking"]] == [
+        ("b.txt", 0.95),
+        ("a.txt", 0.9),
+    ]
+    assert "2 cases got no answer" in result.stdout

@@ -83,6 +83,19 @@ def test_what_is_judged_on_the_exact_prompts_alone(repo, provider, files, reply,
     assert (result.code, rule in rules(result.report)) == (1, True)
 
 
+def test_no_variant_is_spent_on_a_case_whose_format_is_broken(repo, provider):
+    result = reword(repo, provider, lambda call: "Please" in call.text and item(call) == 3, reply="No JSON.")
+    assert (result.verdict, len(result.suite["regressions"][0]["checks"])) == ("fail", 2)
+    assert not any(call.is_varied for call in provider.calls)
+
+
+def test_a_fragile_case_stays_so_in_a_partial_run_and_is_not_updated(repo, provider):
+    assert ids(reword(repo, provider, borderline(lost=[3])).suite["fragile"]) == ["c3"]
+    partial = repo.run("--case", "c3")
+    assert (partial.code, "1 case still failing" in partial.stdout) == (0, True)
+    assert "`c3` alone: the case is fragile" in repo.cli("update", "--yes").stdout
+
+
 def test_noise_is_not_fragile_where_that_would_block(repo, provider):
     def fails(call):
         return item(call) == 3 and "Please" in call.text and call.repeat < 2 and not call.is_varied

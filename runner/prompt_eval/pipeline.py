@@ -20,7 +20,7 @@ from prompt_eval.gate.acceptance import Acceptance, fingerprint_of
 from prompt_eval.gate.limits import limits_of
 from prompt_eval.gate.verdict import decide, not_measured
 
-INTERRUPTED = "Interrupted. The finished calls are in the cache, so running again goes on from here."
+INTERRUPTED = "Interrupted. With the cache on, running again goes on from here."
 
 
 def evaluate(scope: Scope, options: Options, acceptance: Acceptance | None = None) -> Report:

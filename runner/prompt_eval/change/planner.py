@@ -51,13 +51,12 @@ def _part_of(plan: Plan, selects: Callable[[str, Case], bool]) -> Plan:
 
 
 def _as_it_stands(paired: PairedCase) -> PairedCase:
-    """A case whose checks the change corrects has nothing on the base to be compared with."""
+    """A case whose checks the change edits has nothing on the base to be compared with. It must pass."""
+    if not paired.dropped:
+        return paired
     own = paired.case
-    return (
-        PairedCase(own, None, paired.candidate, own.checks, own.critical, is_on_base=False)
-        if paired.dropped
-        else paired
-    )
+    added = frozenset(range(len(own.checks)))
+    return PairedCase(own, None, paired.candidate, own.checks, own.critical, added=added)
 
 
 def _with_host(scope: Scope) -> Scope:

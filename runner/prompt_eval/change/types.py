@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from prompt_eval.checks.types import Check
 from prompt_eval.core.messages import Script, Setup
+from prompt_eval.core.results import PR_SIDES
 from prompt_eval.files.trees.git import History
 from prompt_eval.programs.types import Host
 from prompt_eval.suites.cases.types import Case
@@ -81,7 +82,7 @@ class Scope:
     changes: Sequence[Change] = ()  # those outside the trees, such as to a workflow
     recording: Path | None = None
     host: Host = field(default_factory=Host)
-    sides: tuple[str, str] = ("Base", "This PR")  # what the reports call them
+    sides: tuple[str, str] = PR_SIDES  # what the reports call them
 
 
 @dataclass(frozen=True, slots=True)

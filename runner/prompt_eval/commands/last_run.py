@@ -15,6 +15,13 @@ from prompt_eval.files.trees.git import Git
 from prompt_eval.suites.project import Side, Suite, load_project
 from prompt_eval.suites.prompt_spec import highest_version
 
+WORSE = "the judge finds the suite's new replies worse"
+DOUBTS = {
+    "fragile": "the case is fragile, so the reply may be luck",
+    "flaky": "its flip was not confirmed",
+    "quarantined": "the case is in quarantine",
+}
+
 
 @dataclass(slots=True)
 class LastCase:
@@ -24,6 +31,7 @@ class LastCase:
     failed: list[str]  # the labels of the checks that the first reply failed
     inputs_key: str
     prompt_key: str  # empty if it is not the suite's highest version that ran
+    doubt: str = ""  # why its replies may be no better than the old ones
 
 
 class LastRun(BaseModel):
@@ -34,7 +42,9 @@ def read_last_run(git: Git) -> LastRun:
     try:
         return LastRun.model_validate_json(_path(git).read_bytes())
     except (OSError, ValidationError):
-        raise Problem("There is no earlier run in this checkout. Start with `prompt-eval run`.") from None
+        raise Problem(
+            "There is no earlier run with a result in this checkout. Start with `prompt-eval run`."
+        ) from None
 
 
 def keep_last_run(git: Git, side: Side, report: Report) -> None:
@@ -47,6 +57,7 @@ def keep_last_run(git: Git, side: Side, report: Report) -> None:
     for suite in (each for each in report.suites if each.cases):
         kept = last.suites.get(suite.name, {}) if report.is_partial else {}
         blocked, prompt_key = _blocked(suite), _prompt_key(suite, suites.get(suite.name))
+        is_worse = any(each.confirmed and each.name in ("score", "pairwise") for each in suite.declines)
         for case in (each for each in suite.cases if each.form in ("current", "adapted")):
             samples = sorted(filter(_is_usable, case.candidate), key=lambda each: all(each.passed))
             results = zip(case.checks, samples[0].passed, strict=True) if samples else ()
@@ -57,6 +68,7 @@ def keep_last_run(git: Git, side: Side, report: Report) -> None:
                 failed=[label for label, has_passed in results if not has_passed],
                 inputs_key=case.inputs_key,
                 prompt_key=prompt_key,
+                doubt=DOUBTS.get(case.status, WORSE * (is_worse and case.status == "passing")),
             )
         last.suites[suite.name] = kept
     with suppress(OSError, ValueError):  # a checkout that cannot be written to loses only this convenience
@@ -85,7 +97,7 @@ def _blocked(suite: SuiteResult) -> set[str]:
     # Where no single case is to blame, all that were lost are.
     rules = {each.rule for each in suite.reasons}
     others = [*suite.fragile, *suite.flaky] if not lost or "fragile" in rules else []
-    others += suite.failing if rules & {"min_pass_rate", "no_case_passes"} else []
+    others += suite.failing if rules & {"min_pass_rate", "no_case_passes", "still_failing"} else []
     unmeasured = suite.unmeasured if "unmeasured" in rules else []
     return {each.id for each in (*lost, *others)} | {each.id for each in unmeasured}
 

@@ -18,16 +18,16 @@ def print_error(message: str) -> None:
 
 
 def print_result(report: Report, show_outputs: bool = True) -> None:
-    if report.error:
-        print_error(report.error)
-    elif report.verdict == "skip":
+    if report.verdict == "skip":
         # A shard and a recording sample without deciding, and their notes say so.
         has_sampled = report.usage.calls or report.usage.cached
         print(printable("\n".join([*report.notes, *([] if has_sampled else [last_line(report)])])))
-    else:
+    elif report.measured or not report.error:
         from prompt_eval.reports.terminal import print_report
 
         print_report(report, sys.stdout, show_outputs)
+    if report.error:
+        print_error(report.error)
 
 
 @contextmanager

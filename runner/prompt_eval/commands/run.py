@@ -14,6 +14,7 @@ from prompt_eval.core.errors import BadInput, Problem
 from prompt_eval.core.options import parse_shard
 from prompt_eval.core.results import Report
 from prompt_eval.core.text import some
+from prompt_eval.core.values import key_of
 from prompt_eval.files.trees.git import Git, History
 from prompt_eval.files.trees.revision import Revision
 from prompt_eval.files.trees.working import WorkingTree
@@ -63,13 +64,15 @@ def command(
         scope = Scope(
             flags.side(Revision(git, commit), git.root), candidate, History(git, commit), suites, run_all
         )
+    blocked = _blocked_last_time(git) if failed else {}
     if ids or categories or failed:
         if shard_dir:
             raise BadInput("--shard-dir", "a partial run cannot be sharded. Leave it out.")
-        blocked = _blocked_last_time(git) if failed else set()
+        inputs = {(suite, key) for (suite, _), key in blocked.items()}  # they find a case that is renamed
 
         def selects(suite: str, case: Case) -> bool:
-            return case.id in ids or case.category in categories or (suite, case.id) in blocked
+            is_blocked = (suite, case.id) in blocked or (failed and (suite, key_of(case.inputs)) in inputs)
+            return is_blocked or case.id in ids or case.category in categories
 
         # A change that has been undone altogether has mended its cases too.
         scope = replace(scope, selects=selects, run_all=True)
@@ -79,17 +82,22 @@ def command(
         from prompt_eval.commands.last_run import keep_last_run
 
         keep_last_run(git, candidate, report)
-    ran = {case.id for suite in report.suites for case in suite.cases}
-    unknown = [each for each in ids if ran and each not in ran]
+    ran = {mark for suite in report.suites for case in suite.cases for mark in (case.id, case.inputs_key)}
+    gone = [name for (suite, name), key in blocked.items() if key not in ran and suite in (suites or [suite])]
+    unknown = [each for each in (*ids, *gone) if ran and each not in ran]
     return replace(report, notes=[*report.notes, f"There is no case {some(unknown)}."]) if unknown else report
 
 
-def _blocked_last_time(git: Git) -> set[tuple[str, str]]:
+def _blocked_last_time(git: Git) -> dict[tuple[str, str], str]:
+    """By suite and id, the key of each case's inputs."""
     from prompt_eval.commands.last_run import read_last_run
 
     suites = read_last_run(git).suites.items()
     if blocked := {
-        (suite, name) for suite, cases in suites for name, case in cases.items() if case.has_blocked
+        (suite, name): case.inputs_key
+        for suite, cases in suites
+        for name, case in cases.items()
+        if case.has_blocked
     }:
         return blocked
-    raise Problem("No case blocked the last run. Run it without `--failed`.")
+    raise Problem("No case blocked the last run by itself. Run it whole, without `--failed`.")

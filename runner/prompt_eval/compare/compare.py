@@ -11,9 +11,9 @@ from prompt_eval.compare.metrics import experiment_of, pair_of, without_answers
 from prompt_eval.compare.samples import SuiteSamples
 from prompt_eval.compare.summary import summarise
 from prompt_eval.compare.types import ANSWERS, CaseSamples, Limits, Outcome
-from prompt_eval.compare.unanswered import draw_answered, settle_unanswered
+from prompt_eval.compare.unanswered import check_not_canned, draw_answered, settle_unanswered
 from prompt_eval.core.concurrency import in_parallel, together
-from prompt_eval.core.errors import BadInput, ModelUnusable, Problem
+from prompt_eval.core.errors import BadInput, BudgetSpent, ModelUnusable, Problem
 from prompt_eval.core.media import KNOWN, PDF, media_in
 from prompt_eval.core.options import Progress
 from prompt_eval.core.text import count
@@ -182,16 +182,24 @@ async def _gather_evidence(
         limits, metrics = suites[draw.suite].limits, experiments[draw.suite].metrics
         return pair_of(cases[draw.suite][draw.case], draw, limits, metrics)
 
-    rounds, number = schedule(experiments), itertools.count()
+    async def draw_round(draws: Sequence[Draw], number: int) -> None:
+        wanted = [(suites[each.suite], cases[each.suite][each.case], each.nth, each.kind) for each in draws]
+        size = count(len({(each.suite, each.case) for each in draws}), "case")
+        await _draw_all(wanted, suites[0].sampler, progress, f"Re-sampling {size}, round {number}")
+        for suite in suites:
+            check_not_canned(suite, [each[1:] for each in wanted if each[0] is suite])
+
+    rounds, numbers = schedule(experiments), itertools.count(1)
     try:
-        draws = next(rounds)
+        draws = rounds.send(list(map(result, next(rounds))))  # the first look is drawn already
         while True:
-            wanted = [
-                (suites[suite], cases[suite][case], nth, kind) for suite, case, nth, kind in draws if nth
-            ]
-            size = count(len({id(case) for _, case, _, _ in wanted}), "case")
-            await _draw_all(wanted, suites[0].sampler, progress, f"Re-sampling {size}, round {next(number)}")
-            draws = rounds.send(list(map(result, draws)))
+            number, needed = next(numbers), [each for each in draws if not each.is_optional]
+            try:
+                await draw_round([*needed, *(each for each in draws if each.is_optional)], number)
+                draws = rounds.send(list(map(result, draws)))
+            except BudgetSpent:
+                await draw_round(needed, number)  # from the cache, or it raises again
+                draws = rounds.send([None if each.is_optional else result(each) for each in draws])
     except StopIteration as finished:
         evidence: list[Evidence] = finished.value
         return evidence

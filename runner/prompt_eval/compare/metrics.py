@@ -50,6 +50,7 @@ def experiment_of(suite: SuiteSamples, cases: Sequence[CaseSamples], is_judge_tr
         limits.resample,
         limits.blocks_fragile,
         baseline.supply - 1 if baseline and baseline.supply else None,
+        suite.comparison.is_partial,
     )
 
 

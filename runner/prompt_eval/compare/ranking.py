@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from prompt_eval.core.results import CaseResult, Rank, Report, SuiteResult
+from prompt_eval.core.results import SEVERITY, CaseResult, Rank, Report, SuiteResult
 from prompt_eval.stats.falls import at_least
 
 # The most that a lead may be chance. Any candidate could have had it, so they share this.
@@ -10,8 +10,8 @@ BY_CHANCE = 0.05
 
 
 def ranked(report: Report) -> Report:
-    suites = [each for each in report.suites if each.total and each.verdict != "error"]
-    suites.sort(key=lambda each: (-_rate(each), len(each.regressions)))
+    suites = [each for each in report.measured if each.total]
+    suites.sort(key=lambda each: (-_rate(each), SEVERITY.index(each.verdict), len(each.regressions)))
     ranks = [
         Rank(each.name, _rate(each), each is suites[0] or not _leads(suites[0], each, len(suites)))
         for each in suites
@@ -22,7 +22,10 @@ def ranked(report: Report) -> Report:
 
 
 def _rate(suite: SuiteResult) -> float:
-    return (suite.total and suite.total.candidate) or 0
+    """A case without an answer is not passed, or a candidate would gain by answering none that is hard."""
+    assert suite.total is not None
+    cases = sum(each.status != "quarantined" for each in suite.cases)
+    return (suite.total.candidate or 0) * (suite.total.cases / cases)
 
 
 def _leads(leader: SuiteResult, other: SuiteResult | None, candidates: int) -> bool:

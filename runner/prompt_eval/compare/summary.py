@@ -110,6 +110,9 @@ def _on_open_questions(evidence: Evidence, cases: Sequence[CaseSamples]) -> Iter
     if evidence.undecided:
         names = some(cases[case].paired.id for case in evidence.undecided)
         yield f"The samples ran out while {names} still looked worse: too noisy to be sure either way."
+    if evidence.gains_left:
+        left_over = count(evidence.gains_left, "case")
+        yield f"The budget ran out before {left_over} that now passed could be confirmed as fixed."
     if left := [drop.name for drop in evidence.not_followed if drop.name not in DIMENSIONS]:
         yield f"At first look, {some(left)} also got worse. That was not re-sampled: the verdict was sure."
 
@@ -123,7 +126,8 @@ def _on_the_set(result: SuiteResult, comparison: Comparison) -> Iterator[str]:
             f"A set of {count(cases, 'case')} can show that one broke, but not a small change of rate: "
             f"it can miss a fault that affects up to {missed:.0%} of real inputs."
         )
-    if comparison.baseline and (alone := sum(not each.baseline for each in comparison.cases)):
+    alone = sum(not each.baseline for each in comparison.cases)
+    if alone and comparison.baseline and not comparison.is_partial:
         yield f"There is no baseline for {count(alone, 'case')}, so there is nothing to compare there."
     if added := sum(not each.is_on_base for each in comparison.cases):
         yield f"This change adds {count(added, 'case')}."

@@ -24,6 +24,8 @@ ROUNDS = 6
 BY_CHANCE = 0.001
 # Tries for a pair after the first look. Its case has been answered before.
 LATER_TRIES = 8
+# So many pairs of one new text are no chance.
+CANNED_PAIRS = 4
 
 
 async def settle_unanswered(suite: SuiteSamples) -> None:
@@ -66,6 +68,25 @@ async def draw_answered(suite: SuiteSamples, case: CaseSamples, nth: int, kind: 
         raise _outage(suite, [(case.paired.id, why)])
     if kind == EXACT and (not other or await _ask(suite, case, nth, 3 * LATER_TRIES)):
         raise _outage(suite, [(case.paired.id, why)])
+
+
+def check_not_canned(suite: SuiteSamples, drawn: Sequence[tuple[CaseSamples, int, Kind]]) -> None:
+    """After a round. A failing gateway may answer all with one text, and a break would look like noise."""
+    pairs = [case.pairs[nth] if kind == EXACT else case.varied.get((kind, nth)) for case, nth, kind in drawn]
+    said = set().union(*map(_said, filter(None, pairs)))
+    if len(pairs) < CANNED_PAIRS or len(said) != 1 or any(said & _said(each.first) for each in suite.cases):
+        return
+    # Under variants alone, it may be what the added line does.
+    if any(_said(pair) == said for case in suite.cases for pair in case.pairs.values()):
+        suite.sampler.cache.forget_this_run()
+        raise Problem(
+            f"`{suite.comparison.name}` was not measured: every request began to get the same reply, "
+            f"{quote(said.pop())}. If the provider is at fault, run again later."
+        )
+
+
+def _said(pair: SamplePair) -> set[str]:
+    return {each.output for each in (pair.baseline, pair.candidate) if each}
 
 
 async def _ask(suite: SuiteSamples, case: CaseSamples, nth: int, tries: int, kind: Kind = EXACT) -> str:

@@ -29,6 +29,10 @@ class Outage(Problem):
         self.unmeasured = unmeasured  # each case's id, and why
 
 
+class BudgetSpent(Problem):
+    pass
+
+
 class ModelUnusable(Problem):
     """A model that cannot be reached as it is configured. A change may replace it."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 FORMAT_VERSION = 1
+PR_SIDES = ("Base", "This PR")
 NO_CATEGORY = "(none)"  # the name of the rate of the cases that have none
 Verdict = Literal["skip", "pass", "review", "fail", "error"]
 SEVERITY: tuple[Verdict, ...] = ("skip", "pass", "review", "fail", "error")
@@ -486,7 +487,7 @@ class Report:
     """0, 1 or 2. Under `report_only` it is 0 for `review` and `fail` too."""
     error: str | None = None
     """What kept it from being measured, if the verdict is `error`."""
-    sides: tuple[str, str] = ("Base", "This PR")
+    sides: tuple[str, str] = PR_SIDES
     """What the reports call the baseline and the candidate."""
     reasons: Sequence[Reason] = ()
     """The broken rules that belong to no suite that ran."""
@@ -502,6 +503,11 @@ class Report:
     """The model calls, and what they cost."""
     suites: Sequence[SuiteResult] = ()
     """After an `error`, a suite may have only its `name`, `verdict` and `unmeasured` filled in."""
+
+    @property
+    def measured(self) -> list[SuiteResult]:
+        """The suites that have a result, which an error in another does not take away."""
+        return [each for each in self.suites if each.verdict != "error"]
 
     @property
     def all_reasons(self) -> list[Reason]:

@@ -46,7 +46,7 @@ def reasons_for(outcome: Outcome, is_base_broken: bool) -> list[Reason]:
         _application,
     ]
     if outcome.comparison.is_partial:
-        rules = [each for each in rules if each not in (_pass_rate, _nothing_passes)]
+        rules = [each for each in rules if each not in (_pass_rate, _nothing_passes)] + [_edited_failures]
     return [reason for rule in rules + [_failures] * is_base_broken for reason in rule(outcome)]
 
 
@@ -257,6 +257,13 @@ def _failures(outcome: Outcome) -> Iterator[Reason]:
             for check in each.checks
         )
         yield Reason("base_unusable", "review", text, tuple(keys))
+
+
+def _edited_failures(outcome: Outcome) -> Iterator[Reason]:
+    """A partial run has no baseline for a case whose checks are edited."""
+    edited = {each.paired.id for each in outcome.cases if each.paired.added and not each.paired.baseline}
+    if names := [each.id for each in outcome.result.failing if each.id in edited]:
+        yield Reason("still_failing", "review", f"The edited checks of {some(names)} are not met either.")
 
 
 def _current(outcome: Outcome) -> list[CaseSamples]:

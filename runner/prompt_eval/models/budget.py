@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from dataclasses import dataclass, field
 
-from prompt_eval.core.errors import Problem
+from prompt_eval.core.errors import BudgetSpent, Problem
 from prompt_eval.core.messages import Model, Reply, Request
 from prompt_eval.core.results import Spend, Usage
 from prompt_eval.models.prices import price_of
@@ -14,7 +14,7 @@ from prompt_eval.models.providers.base import TOKEN_LIMITS
 BYTES_PER_TOKEN = 3
 # What is set aside for a reply that has no `max_tokens`, unless a longer one has come.
 LONG_REPLY_TOKENS = 8192
-SPENT = "and the verdict is not sure. Raise `budget`, or run again: the finished calls are in the cache."
+SPENT = "and the verdict is not sure. Raise `budget`. With the cache on, running again goes on from here."
 
 
 @dataclass
@@ -32,8 +32,10 @@ class Budget:
     async def admit(self, request: Request) -> float:
         """Before each paid call: waits until the budget has room, and returns the dollars set aside."""
         reserved = 0.0 if self.max_dollars is None else await self._room_for(request, self.max_dollars)
-        if self.max_calls is not None and self.usage.calls + self._under_way >= self.max_calls:
-            raise Problem(f"The budget of {self.max_calls:,} calls is spent, {SPENT}")
+        while self.max_calls is not None and self.usage.calls + self._under_way >= self.max_calls:
+            if not self._under_way:
+                raise BudgetSpent(f"The budget of {self.max_calls:,} calls is spent, {SPENT}")
+            await self._end_of_a_call()  # raising would cancel calls that are paid for
         self._under_way += 1
         self._reserved += reserved
         return reserved
@@ -69,13 +71,16 @@ class Budget:
             )
             if not self._under_way:
                 if spent + likely > cap + 1e-9:
-                    raise Problem(f"The budget of ${cap:g} is spent, {SPENT}")
+                    raise BudgetSpent(f"The budget of ${cap:g} is spent, {SPENT}")
                 return most
             # The first replies may be the cheap ones, so they vouch for only a few more.
             if self._under_way < 2 * self.usage.calls and spent + self._reserved + most <= cap:
                 return most
-            self._call_ended.clear()
-            await self._call_ended.wait()
+            await self._end_of_a_call()
+
+    async def _end_of_a_call(self) -> None:
+        self._call_ended.clear()
+        await self._call_ended.wait()
 
 
 def _add(spend: Spend, reply: Reply) -> None:

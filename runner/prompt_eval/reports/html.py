@@ -27,8 +27,7 @@ def render_html(report: Report) -> bytes:
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
     places = {each.name: place for place, each in enumerate(report.ranking)}
-    suites = sorted(report.suites, key=lambda suite: places.get(suite.name, suite.verdict == "pass"))
-    suites = [] if report.error else suites
+    suites = sorted(report.measured, key=lambda suite: places.get(suite.name, suite.verdict == "pass"))
     page = _template("page.html.j2", report=report).render(
         suites=suites, policy=policy, style=style, script=script
     )

@@ -94,7 +94,7 @@ def _why_not_blocking(case: CaseResult, finding: Finding | None) -> str:
     status = (
         "Failing on both sides" if case.status == "failing" and case.baseline else STATUS_NAMES[case.status]
     )
-    return f"{status}, and does not block" + (f": {finding.reason}" if finding else ".")
+    return f"{status}, and does not block" + (f": {finding.reason}" if finding and finding.reason else ".")
 
 
 def _evidence(finding: Finding, suite: SuiteResult, base: str, head: str) -> str:

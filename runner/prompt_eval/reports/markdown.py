@@ -28,7 +28,7 @@ def render_markdown(
     """`advice` is a sentence on what to do next, and `footer` is trusted Markdown."""
     report = report if show_outputs else without_error_texts(report)
     # The suites that block come first, so that they are the last to be left out.
-    suites = sorted(report.suites, key=lambda suite: suite.verdict == "pass") if not report.error else []
+    suites = sorted(report.measured, key=lambda suite: suite.verdict == "pass")
     for rows, shown_suites in SIZES:
         text = _template().render(
             report=report,

@@ -29,8 +29,8 @@ def console_on(stream: TextIO) -> Console:
 def print_report(report: Report, stream: TextIO, show_outputs: bool = True) -> None:
     console = console_on(stream)
     can_retry = any(each.reproduce.startswith("prompt-eval run") for each in report.suites)
-    for suite in report.suites:
-        _print_suite(console, suite, report.sides, show_outputs)
+    for suite in report.measured:
+        _print_suite(console, suite, report, show_outputs)
     _print_lines(
         console, [*report.notes, *map(wording.reason_line, report.reasons), *wording.ranking(report)]
     )
@@ -44,7 +44,9 @@ def print_report(report: Report, stream: TextIO, show_outputs: bool = True) -> N
     )
 
 
-def _print_suite(console: Console, suite: SuiteResult, sides: tuple[str, str], show_outputs: bool) -> None:
+def _print_suite(console: Console, suite: SuiteResult, report: Report, show_outputs: bool) -> None:
+    sides = report.sides
+
     def print_cases(title: str, findings: Sequence[Finding]) -> None:
         rows = [
             (
@@ -63,10 +65,8 @@ def _print_suite(console: Console, suite: SuiteResult, sides: tuple[str, str], s
 
     console.print(styled(f"{suite.name}: {suite.verdict}", "bold"))
     _print_lines(console, [" · ".join(wording.subtitle(suite))])
-    for title, rows in (
-        ("", measures.table_rows(suite)),
-        ("Category", measures.category_rows(suite)[:SHOWN_ROWS]),
-    ):
+    rates = {"": measures.table_rows(suite), "Category": measures.category_rows(suite)[:SHOWN_ROWS]}
+    for title, rows in () if report.is_partial else rates.items():  # a mean over chosen cases says nothing
         cells = [(row.name, row.baseline, row.candidate, row.change + " ✗" * row.is_broken) for row in rows]
         _print_table(console, (title, *sides, "Change in points (95% interval)"), cells, left=1)
     print_cases("Broke", wording.broken(suite))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from prompt_eval.core.results import (
+    PR_SIDES,
     Blame,
     Finding,
     Line,
@@ -42,12 +43,15 @@ OTHER_HEADLINES = {
     "inputs_changed": "the workflow's inputs change",
     "base_unusable": "the base cannot be measured",
     "no_case_passes": "no case passes",
+    "still_failing": "an edited case fails",
     "require_coverage": "a changed prompt has no suite",
 }
 
 
 def icon(report: Report) -> str:
-    if report.ranking:  # its verdict is the worst candidate's, and its heading names the best
+    if (
+        report.ranking and not report.error
+    ):  # its verdict is the worst candidate's, and its heading names the best
         return "📊"
     return "🔶" if report.verdict in ("review", "fail") and not report.exit_code else ICONS[report.verdict]
 
@@ -64,13 +68,17 @@ def headline(report: Report) -> str:
 
 def _verdict(report: Report) -> str:
     if report.verdict == "error":
-        return "not evaluated"
+        failed = [each for each in report.suites if each.verdict == "error"]
+        return f"not evaluated{_where(failed) if report.measured else ''}"
     if report.verdict == "skip":
         return (
             "nothing to decide here" if report.usage.calls or report.usage.cached else "no prompt to evaluate"
         )
     if report.ranking:
-        return f"{quote(report.best)} is the best" if report.best else "no candidate is clearly the best"
+        if not report.best:
+            return "no candidate is clearly the best"
+        is_blocked = any(each.name == report.best and each.verdict != "pass" for each in report.suites)
+        return f"{quote(report.best)} is the best" + ", but would be blocked" * is_blocked
     reasons = report.all_reasons
     if report.verdict == "pass":
         if accepted := next((reason for reason in reasons if reason.accepted_by), None):
@@ -79,7 +87,10 @@ def _verdict(report: Report) -> str:
             return f"{what}{_where(hit)}, accepted by {quote(accepted.accepted_by)}"
         where, missing = _where(report.suites), sum(len(suite.unmeasured) for suite in report.suites)
         rest = f"; {count(missing, 'case')} not measured" if missing else ""
-        if not any(suite.baseline for suite in report.suites):
+        if report.is_partial:
+            if failing := sum(len(each.failing) + len(each.fragile) for each in report.suites):
+                rest += f"; {count(failing, 'case')} still failing"
+        elif not any(suite.baseline for suite in report.suites):
             return f"first results for{where.removeprefix(' in')}{rest}"
         if any(suite.regressions for suite in report.suites):
             return f"within the limit{where}{rest}"
@@ -143,11 +154,21 @@ def reason_line(reason: Reason) -> str:
     return f"{state}{rule_of(reason)}: {reason.text}"
 
 
+def not_known(report: Report) -> str:
+    what = (
+        "Only a part of this change was measured"
+        if report.measured
+        else "Nothing is known about this change yet"
+    )
+    return f"{what}, so the check fails."
+
+
 def next_step(report: Report) -> str:
     """Where the Action has nothing more exact to say."""
     if report.is_partial and not report.exit_code:
         return PARTIAL
-    if report.ranking or not report.exit_code:
+    # Where two files or two models are compared, there is no pull request to mend or accept.
+    if report.ranking or not report.exit_code or (report.sides != PR_SIDES and not report.error):
         return ""
     return IF_CORRECTED if is_only_corrected(report) else NEXT_STEPS[report.verdict]
 
@@ -211,6 +232,8 @@ def ranking(report: Report) -> list[str]:
     tied = sum(each.may_be_best for each in report.ranking) > 1
     return [
         f"{place}. {quote(each.name, 200)}: {percent(each.pass_rate)} pass. {outlook([suites[each.name]])}."
+        + f" {count(len(suites[each.name].unmeasured), 'case')} got no answer."
+        * bool(suites[each.name].unmeasured)
         + " It would be blocked." * (suites[each.name].verdict in ("review", "fail"))
         + " Its pass rate is within luck of the best." * (tied and each.may_be_best)
         for place, each in enumerate(report.ranking, start=1)

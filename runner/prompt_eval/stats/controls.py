@@ -15,6 +15,7 @@ COLLAPSED_SHARE = 0.75
 class Controls:
     def __init__(self, experiment: Experiment, drawn: Pairs) -> None:
         self._shapes = experiment.shapes
+        self._is_partial = experiment.is_partial
         self._drawn = drawn
         self._cases: list[int] | None = None
         self._kind: Kind = EXACT
@@ -29,7 +30,8 @@ class Controls:
             held = (case for case, pair in firsts if all(pair.baseline + pair.candidate))
             self._cases = nsmallest(MANY, held, key=lambda case: (shapes[case] not in alike, spread(case)))
         self._kind = VARIED if VARIED in (kind, self._kind) else EXACT
-        self.is_unfair |= kind == VARIED and not self._cases  # nothing can vouch for the variants
+        # Nothing can vouch for the variants.
+        self.is_unfair |= kind == VARIED and not self._cases and not self._is_partial
 
     def wanted(self) -> Wanted:
         if not self._cases:

@@ -71,6 +71,10 @@ class Flips:
     def wanted_for_gains(self) -> Wanted:
         return joined(*(test.wanted for test in self._gains.values()))
 
+    def do_gains_matter(self) -> bool:
+        """For the verdict. They are the measure of luck, and so of whether a loss may be excused."""
+        return any(test.excused for test in self._losses.values()) and min(self.room().values()) >= 0
+
     def room(self) -> Mapping[str, int]:
         blocking = self.regressed() | (self.fragile() if self._experiment.blocks_fragile else {})
         return self._experiment.room(self._allowances(*each) for each in blocking.items())
@@ -122,7 +126,8 @@ class Flips:
         wavering = len(self._losses) + len(self._gains) - lost - gained
         luck = 1 + max(0, min(steady, len(self._gained), wavering))
         for test in self._losses.values():
-            test.decide(self._may_excuse, _luck_odds(luck, lost, gained), self._experiment.blocks_fragile)
+            odds = _luck_odds(luck, lost, gained)
+            test.decide(self._may_excuse_loss, odds, self._experiment.blocks_fragile)
         for test in self._gains.values():
             test.decide(lambda *_: not self.controls.is_unfair, _luck_odds(luck, gained, lost), False)
 
@@ -130,6 +135,15 @@ class Flips:
         shape = self._experiment.shapes[case]
         is_fallen = self.fallen and self.fallen & parts_of(shape, [check])
         return not (shape.checks[check].is_exact or self.controls.is_unfair or is_fallen)
+
+    def _may_excuse_loss(self, case: int, check: int) -> bool:
+        """Not where it is of no use, as the case counts against the same allowances for another check."""
+        test, checks = self._losses[case], self._experiment.shapes[case].checks
+        lost = self._drawn.lost.get(case, ())
+        # These are confirmed no later than any other check of the case.
+        steady = (each for each in lost if checks[each].is_exact and not misses_in(test.exact, each))
+        counted = self._allowances(case, [*test.confirmed, *steady])
+        return self._may_excuse(case, check) and not checks[check].against <= counted
 
     def _ask_controls(self) -> Wanted:
         for kind in (VARIED, EXACT) if self._experiment.recorded is None else ():

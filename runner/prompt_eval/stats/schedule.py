@@ -36,12 +36,13 @@ class SuiteSchedule:
         self._flips = Flips(experiment, drawn, thresholds)
         self._mean_tests: list[MeanTest] | None = None
         self._unread: list[tuple[int, Kind, Pair]] = []
+        self._is_budget_spent = False
 
-    def advance(self) -> Wanted:
-        """Empty when the suite is done."""
+    def advance(self) -> tuple[Wanted, Wanted]:
+        """What the verdict needs, and what it can do without. Both are empty when the suite is done."""
         wanted = self._flips.advance()
         if self._flips.controls.has_collapsed:
-            return {}
+            return {}, {}
         # The first look's suspects come first: they are cheaper, and may settle the verdict.
         if self._mean_tests is None and not wanted:
             self._mean_tests = list(map(self._mean_test, self._metrics))
@@ -53,11 +54,17 @@ class SuiteSchedule:
                     test.add(case, pair)
             self._unread.clear()
             for_means = [test.advance() for test in self._mean_tests if self._is_worth_following(test)]
-        return joined(wanted, self._flips.wanted_for_gains(), *for_means)
+        for_gains = self._flips.wanted_for_gains()
+        if self._flips.do_gains_matter():
+            return joined(wanted, for_gains, *for_means), {}
+        return joined(wanted, *for_means), {} if self._is_budget_spent else for_gains
 
-    def add(self, case: int, kind: Kind, pair: Pair) -> None:
-        self.drawn.add(case, kind, pair)
-        self._unread.append((case, kind, pair))
+    def add(self, case: int, kind: Kind, pair: Pair | None) -> None:
+        if pair is None:
+            self._is_budget_spent = True
+        else:
+            self.drawn.add(case, kind, pair)
+            self._unread.append((case, kind, pair))
 
     def result(self) -> Evidence:
         flips, tests = self._flips, self._mean_tests or ()
@@ -83,6 +90,7 @@ class SuiteSchedule:
             is_variation_unfair=flips.controls.is_unfair,
             unvaried=flips.unvaried(),
             fallen=[name for _, name in sorted(flips.fallen)],
+            gains_left=len({case for case, _ in flips.wanted_for_gains()}),
             has_collapsed=flips.controls.has_collapsed,
         )
 
@@ -102,15 +110,16 @@ class SuiteSchedule:
         return not (test.closed or is_settled)
 
 
-def schedule(experiments: Sequence[Experiment]) -> Generator[list[Draw], list[Pair], list[Evidence]]:
+def schedule(experiments: Sequence[Experiment]) -> Generator[list[Draw], list[Pair | None], list[Evidence]]:
     """Yields batches of draws, is sent their pairs in the same order, and returns each suite's evidence.
 
     The first batch is the first look at every case. No batch is empty, and no draw is asked for twice.
+    Where the budget is spent, a batch's optional draws may all be answered with None.
     """
     draws = [
         Draw(suite, case, 0) for suite, each in enumerate(experiments) for case in range(len(each.shapes))
     ]
-    pairs = iter((yield draws) if draws else ())
+    pairs = filter(None, (yield draws) if draws else ())
     drawn = [Pairs(experiment, list(islice(pairs, len(experiment.shapes)))) for experiment in experiments]
     suites = _schedules(experiments, drawn)
 
@@ -145,9 +154,10 @@ def _schedules(experiments: Sequence[Experiment], drawn: Sequence[Pairs]) -> Map
 
 
 def _next_draws(suite: int, suite_schedule: SuiteSchedule) -> list[Draw]:
+    (needed, optional), drawn = suite_schedule.advance(), suite_schedule.drawn
     return [
-        Draw(suite, case, len(suite_schedule.drawn.fresh(case, kind)) + step, kind)
-        for (case, kind), count in sorted(suite_schedule.advance().items())
+        Draw(suite, case, len(drawn.fresh(case, kind)) + step, kind, step > needed.get((case, kind), 0))
+        for (case, kind), count in sorted(joined(needed, optional).items())
         for step in range(1, count + 1)
     ]
 

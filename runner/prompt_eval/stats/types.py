@@ -65,6 +65,7 @@ class Experiment:
     # Set if the baseline is a recording: how many samples it has of a case after the first. It has no
     # variants, so in a varied pair it repeats the first.
     recorded: int | None = None
+    is_partial: bool = False  # these are chosen cases, and the rest of the suite is not at hand
 
 
 class Draw(NamedTuple):
@@ -78,6 +79,7 @@ class Draw(NamedTuple):
     case: int
     nth: int
     kind: Kind = EXACT
+    is_optional: bool = False  # it only confirms a fix, and no verdict rests on it
 
 
 class Pair(NamedTuple):
@@ -112,6 +114,7 @@ class Evidence:
     is_variation_unfair: bool = False
     unvaried: Sequence[int] = ()  # regressed cases that got no answer under a variant
     fallen: Sequence[str] = ()  # empty text stands for the whole suite
+    gains_left: int = 0  # cases that were gained, and not confirmed for want of budget
     has_collapsed: bool = False  # what passed on both sides at first now fails on both
 
 

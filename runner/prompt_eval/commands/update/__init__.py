@@ -1,6 +1,7 @@
 """`prompt-eval update`: the last run's replies become expectations, where a person agrees."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -9,9 +10,10 @@ from prompt_eval.change.loaded import LoadedSuite
 from prompt_eval.commands.editing.files import replacing
 from prompt_eval.commands.editing.rows import with_changes
 from prompt_eval.commands.flags import Flags, config_flag, suite_flag, with_flags
-from prompt_eval.commands.last_run import read_last_run
+from prompt_eval.commands.last_run import LastCase, read_last_run
 from prompt_eval.commands.update.asking import Asker, show
 from prompt_eval.commands.update.offers import Findings, Offer, by_file, find_offers
+from prompt_eval.compare.scoring.answers import last_reply
 from prompt_eval.core.errors import BadInput, Problem
 from prompt_eval.core.text import count, quote, some
 from prompt_eval.files.trees.git import Git
@@ -37,7 +39,8 @@ def command(flags: Flags, ids: tuple[str, ...], suites: tuple[str, ...], yes: bo
     """After an intended change, take the last run's replies as the cases' expectations."""
     git = Git.around(Path.cwd())
     last, side = read_last_run(git), flags.side(WorkingTree(git.root), git.root)
-    ran = [each for each in select_suites(side, load_project(side), suites) if each.name in last.suites]
+    project = load_project(side)
+    ran = [each for each in select_suites(side, project, suites) if each.name in last.suites]
     if unknown := [each for each in ids if not any(each in last.suites[suite.name] for suite in ran)]:
         raise Problem(
             f"The last run has no case {some(unknown)}. Check the id, or `prompt-eval run --case` it."
@@ -47,7 +50,12 @@ def command(flags: Flags, ids: tuple[str, ...], suites: tuple[str, ...], yes: bo
     for suite in ran:
         loaded = LoadedSuite(suite, highest_version(suite))
         found.append(find_offers(loaded, git.root, last.suites[suite.name], frozenset(ids)))
-        agreed = asker.agreed([each for each in found[-1].offers if each.is_writable])
+        sharing = {
+            each.name: last.suites[each.name]
+            for each in project.suites.values()
+            if each.name in last.suites.keys() - {suite.name} and set(each.case_files) & set(suite.case_files)
+        }
+        agreed = asker.agreed([_if_shared(each, sharing) for each in found[-1].offers if each.is_writable])
         for path, offers in by_file(agreed).items():
             _write(git.root, path, loaded, offers)
         written += agreed
@@ -60,6 +68,15 @@ def command(flags: Flags, ids: tuple[str, ...], suites: tuple[str, ...], yes: bo
     lines = [STALE.format(some(stale))] if stale else []
     lines += [f"There was no usable reply to {some(unusable)}."] if unusable else []
     print(printable("\n".join([*lines, *_left(offers, asker.left, written), *_done(offers, written)])))
+
+
+def _if_shared(offer: Offer, others: Mapping[str, Mapping[str, LastCase]]) -> Offer:
+    for name, cases in others.items():
+        if (theirs := cases.get(offer.case.id)) and offer.reply not in map(last_reply, theirs.replies):
+            return replace(
+                offer, doubt=offer.doubt or f"the suite {quote(name)} shares it, and got another reply"
+            )
+    return offer
 
 
 def _write(root: Path, path: str, loaded: LoadedSuite, offers: Sequence[Offer]) -> None:

@@ -140,7 +140,7 @@ def _offer(
         offer = replace(offer, values=samples[0], is_new=True, doubt=FAILS if failed else "")
     else:
         return offer if failed and (is_named or ran.has_blocked) else None
-    return _vetted(replace(offer, doubt=offer.doubt or _doubt_of_values(offer, samples)), loaded)
+    return _vetted(replace(offer, doubt=offer.doubt or _doubt_of_values(offer, samples) or ran.doubt), loaded)
 
 
 def _doubt_of_values(offer: Offer, samples: list[Values]) -> str:
