@@ -9,7 +9,7 @@ from functools import cache
 from math import exp, lgamma
 from typing import NamedTuple
 
-from prompt_eval.stats.types import Checks, Pair, lost_checks
+from prompt_eval.stats.types import VOID, Checks, Pair, lost_checks
 
 # The ways in which a check may have broken: (weight, baseline's pass chance, candidate's pass chance).
 BREAKS = ((0.4, 0.99, 0.01), (0.35, 0.99, 0.5), (0.25, 0.75, 0.01))
@@ -100,9 +100,11 @@ class CaseTest:
         self.undecided: Checks = ()  # promising, with none left
         self.promise = 0.0  # of the likeliest open check
         self.pairs_wanted = 0
-        self.add(())
+        self.add((), ())
 
-    def add(self, pairs: Sequence[Pair]) -> None:
+    def add(self, pairs: Sequence[Pair], varied: Sequence[Pair]) -> None:
+        """`varied` are all such pairs so far. They confirm nothing, but may show that a miss was noise."""
+        self._varied = [pair for pair in varied if pair != VOID]
         for pair in pairs:
             self.lost.update(check for check in lost_checks(pair) if check in self._thresholds)
             for check, counts in self._counts.items():
@@ -118,8 +120,13 @@ class CaseTest:
         return losses_needed(self._counts[check], self._thresholds[check])
 
     def _is_promising(self, check: int) -> bool:
-        seen = self._with_first_look(check)
-        return seen.always_lost or promise(seen) >= self._floors[check]
+        return self._with_first_look(check).always_lost or self._promise(check) >= self._floors[check]
+
+    def _promise(self, check: int) -> float:
+        exact = pooled = self._with_first_look(check)
+        for pair in self._varied:
+            pooled = pooled.plus(pair.baseline[check], pair.candidate[check])
+        return max(promise(exact), promise(pooled))
 
     def _next_step(self, check: int) -> int:
         """Steps grow with the pairs already spent, which keeps rounds few and waste in proportion."""
@@ -127,7 +134,7 @@ class CaseTest:
         needed = losses_needed(fresh, self._thresholds[check])
         if seen.always_lost:
             return needed if promise(seen) >= LIKELY else min(needed, seen.pairs)
-        return max(1 + fresh.pairs // 2, needed if promise(seen) >= LIKELY else 1)
+        return max(1 + fresh.pairs // 2, needed if self._promise(check) >= LIKELY else 1)
 
     def _with_first_look(self, check: int) -> PassCounts:
         return self._counts[check].plus(self._first.baseline[check], self._first.candidate[check])

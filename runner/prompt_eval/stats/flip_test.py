@@ -44,10 +44,12 @@ class FlipTest:
 
     def read(self) -> None:
         """Takes in the pairs that are new."""
-        if new := self._turned(self._drawn.fresh(self.case, EXACT)[len(self.exact) :]):
-            self.exact += new
-            self.exact_test.add(new)
-        self.varied += self._turned(self._drawn.fresh(self.case, self._kind)[len(self.varied) :])
+        exact = self._turned(self._drawn.fresh(self.case, EXACT)[len(self.exact) :])
+        varied = self._turned(self._drawn.fresh(self.case, self._kind)[len(self.varied) :])
+        self.exact += exact
+        self.varied += varied
+        if exact or varied:
+            self.exact_test.add(exact, self.varied)
         # A line that fails both sides every time may be what breaks this case, so spaces are tried instead.
         if (
             self._kind == VARIED

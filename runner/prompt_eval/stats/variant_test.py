@@ -31,9 +31,13 @@ class Contrast(NamedTuple):
 
 # Where exact pairs miss too, the model or the judge is noisy, and a few misses are not the variants' doing.
 STEADY, NOISY = Contrast(0.02, 0.2, 15), Contrast(0.2, 0.5, 150)
+# A case that never passes any more, where the base fails only now and then. Exact pairs often miss such noise.
+ONE_SIDED = Contrast(0.1, 0.35, 500)
+# A wording with more luck than this makes such cases too.
+LITTLE_LUCK = 4
 FIRST_PAIRS = 3
 # Under these likelihood ratios a check is excused.
-STEADY_FLOOR, NOISY_FLOOR = log(0.1), log(0.7)
+STEADY_FLOOR, NOISY_FLOOR, ONE_SIDED_FLOOR = log(0.1), log(0.7), log(0.22)
 # After this many exact pairs without a miss, there is no noise to blame.
 QUIET_PAIRS = 10
 
@@ -53,13 +57,19 @@ def standing(
     pairs, misses, is_noisy = len(varied), misses_in(varied, check), bool(misses_in(exact, check))
     if not pairs:
         return Standing(varied=FIRST_PAIRS)
-    needed = min(each.pairs_needed(pairs, misses, luck_odds) for each in (STEADY, NOISY)[: 1 + is_noisy])
+    is_one_sided = (
+        luck_odds <= LITTLE_LUCK
+        and not any(pair.candidate[check] for pair in (*varied, *exact))
+        and ONE_SIDED.log_ratio(pairs, misses) >= ONE_SIDED_FLOOR
+    )
+    contrasts = [STEADY, *[NOISY] * is_noisy, *[ONE_SIDED] * is_one_sided]
+    needed = min(each.pairs_needed(pairs, misses, luck_odds) for each in contrasts)
     # The last pair must decide, so where there is little luck it does at lower odds.
     if not needed or (
         pairs >= limit and (not misses or STEADY.log_ratio(pairs, misses) >= 2 * log(luck_odds))
     ):
         return Standing()
-    is_quiet = not is_noisy and len(exact) >= QUIET_PAIRS
+    is_quiet = not (is_noisy or is_one_sided) and len(exact) >= QUIET_PAIRS
     if (
         pairs >= limit
         or NOISY.log_ratio(pairs, misses) < NOISY_FLOOR
