@@ -119,6 +119,14 @@ HARMLESS: dict[str, PullRequest] = {
 
 OTHER_SHAPES: dict[str, PullRequest] = {
     "One broken of 20": _one(NAVIGATE, BROKEN, 20),
+    **{
+        f"All {cases} pass {chance:.0%} of the time, and one breaks": (
+            lambda r, cases=cases, chance=chance: [
+                one_check(r, [chance] * cases, [0] + [chance] * (cases - 1))
+            ]
+        )
+        for cases, chance in ((10, 0.95), (10, 0.9), (100, 0.9))
+    },
     "One broken of 2,000": _one(NAVIGATE, BROKEN, 2000),
     "Ten of 2,000 pass half the time": _one(NAVIGATE, steady_cases(10, now=0.5), 2000),
     "20 cases, every pass chance × 0.85": _one(NAVIGATE, scaled(0.85), 20),

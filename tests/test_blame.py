@@ -111,8 +111,8 @@ def test_a_line_of_a_builders_code(repo, provider):
             + "])"
         )
 
-    open_code(repo, provider, "builder", {RULES: source(), CASES: cases(40)})
-    repo.write({RULES: source(l1="Give the sum as JSON.", l4="wrong 2 .")})
+    open_code(repo, provider, "builder", {RULES: source(), CASES: cases(40), "NOTES.md": "Be right."})
+    repo.write({RULES: source(l1="Give the sum as JSON.", l4="wrong 2 ."), "NOTES.md": "wrong 2 ."})
     assert blamed(repo.run()) == [[(RULES, 5)]]
 
 

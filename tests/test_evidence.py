@@ -90,6 +90,10 @@ class TestTheBound:
 
 
 class TestCases:
+    def test_a_break_is_caught_though_the_baseline_fails_now_and_then(self):
+        worlds = (one_check(Random(seed), [0.95] * 10, [0] + [0.95] * 9) for seed in range(200))
+        assert fmean(0 in run([world]).findings[0].regressed for world in worlds) >= 0.9
+
     def test_two_calls_a_case_when_nothing_flips(self):
         outcome = run([one_check(Random(0), [1.0, 0.0] * 50, [1.0, 0.0] * 50), steady(cases=3)])
         assert outcome.batches == [

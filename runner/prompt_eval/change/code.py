@@ -101,7 +101,15 @@ def with_code(
     watched, own = baseline.program.code.watch, candidate.program.code.watch
     if own and not (watched and set(watched) <= set(own)):
         changes.append(Change("policy_loosened", f"`watch` is narrowed to {some(own)}.", name))
-    comparison = replace(comparison, notes=[*comparison.notes, *_notes(candidate)])
+    # A document may quote the prompt, and must not be blamed for it.
+    checkouts = [each.program.checkout for each in (baseline, candidate) if each.program.checkout]
+    opened = [
+        file
+        for file in comparison.changed_files
+        if file.path == loaded.suite.place.path or any(each.was_read([file.path]) for each in checkouts)
+    ]
+    notes = [*comparison.notes, *_notes(candidate)]
+    comparison = replace(comparison, notes=notes, changed_files=opened or comparison.changed_files)
     return replace(comparison, doubt=doubt) if isinstance(candidate, AppSpec) else comparison, changes
 
 
