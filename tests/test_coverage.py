@@ -174,6 +174,21 @@ def test_an_instruction_that_is_missed_only_at_times_is_said_to_be(repo, provide
     assert [(each["effect"], each["covered"]) for each in coverage(repo)[1][1:3]] == [("wavering", False)] * 2
 
 
+def test_an_image_stays_when_the_words_beside_it_go(repo, provider):
+    provider.answer = lambda call: "seen" if "image/png" in json.dumps(call.body) else "blind"
+    parts = '[{"type": "text", "text": "Mind the smudges."}, {"type": "image", "url": scan}, {"type": "text", "text": "Read it."}]'
+    repo.commit(
+        {
+            CONFIG: {"model": "openai:m", "suites": {"s": {"builder": "b.py:build", "cases": CASES}}},
+            "b.py": f'def build(scan):\n    return [{{"role": "user", "content": {parts}}}]',
+            "scan.png": b"\x89PNG",
+            CASES: [{"vars": {"scan": "file://scan.png"}, "expected": "seen"}],
+        }
+    )
+    done, found = coverage(repo)
+    assert {each["text"]: each["covered"] for each in found} == {"Mind the smudges.": False, "Read it.": False}
+
+
 def test_a_reply_stays_text_in_the_page(repo, provider):
     open_support(repo, provider, TEXT.replace("30 days.", "30 days <script>x</script>."))
     provider.answer = lambda call: agent(call) + "<img src=x>"

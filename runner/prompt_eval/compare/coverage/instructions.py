@@ -15,6 +15,7 @@ from rapidfuzz import fuzz
 from prompt_eval.change.types import Comparison, PairedCase
 from prompt_eval.core import limits
 from prompt_eval.core.errors import Problem
+from prompt_eval.core.media import MARK
 from prompt_eval.core.messages import Message, Script
 
 # Stand for a character of a case's own text, and for an instruction that is gone.
@@ -31,6 +32,7 @@ SENTENCE_GAP = re.compile(
 )
 # A heading, a tag, or the label of a value.
 NO_INSTRUCTION = re.compile(rf"#+\s.*|</?[^<>]*>|\W*(\w+\W+){{0,2}}\w+\W*:\W*|<\w+>{VALUE}*</\w+>")
+FILES_BETWEEN_SENTENCES = re.compile(rf"(?:^|(?<=[.!?。！？]))(?: *{MARK.pattern})+", re.MULTILINE)
 EMPTIED_LINE = re.compile(rf"^[ \t]*{BULLET}?[ \t{GONE}]*{GONE}[ \t]*(\n|\Z)", re.MULTILINE)
 LEAST_LETTERS, LEAST_LIKENESS, WRAPPED_LINE = 4, 72, 50
 # A shorter value that the prompt's files also spell out may be the prompt's own words.
@@ -68,7 +70,9 @@ class Marked(NamedTuple):
         texts = [each.content for each in script.messages]
         spans = sorted((span for each in removed for span in self.spans[each]), reverse=True)
         for at, start, end in spans:
-            texts[at] = texts[at][:start] + GONE + texts[at][end:]
+            # An image or a PDF stays, or a case would miss that and not the words.
+            files = "".join(each[0] for each in MARK.finditer(texts[at], start, end))
+            texts[at] = texts[at][:start] + GONE + files + texts[at][end:]
         messages = (
             each._replace(content=re.sub(f" *{GONE}$|{GONE} *", "", EMPTIED_LINE.sub("", text), flags=re.M))
             for each, text in zip(script.messages, texts, strict=True)
@@ -101,6 +105,7 @@ class Instructions:
         ]
         said: dict[str, list[Span]] = {}
         for at, text in _instructing(paired):
+            text = FILES_BETWEEN_SENTENCES.sub(lambda found: " " * len(found[0]), text)
             for value in own:
                 text = text.replace(value, VALUE * len(value))
             for start, end in _sentences(text):
