@@ -174,6 +174,26 @@ def test_an_instruction_that_is_missed_only_at_times_is_said_to_be(repo, provide
     assert [(each["effect"], each["covered"]) for each in coverage(repo)[1][1:3]] == [("wavering", False)] * 2
 
 
+JINJA = "{% if pro %}Offer {{ pro }} the hotline.{% else %}Never offer it.{% endif %}"
+BRANCHES = {
+    "p.txt": "SYSTEM: Be kind.\n" + JINJA + "\nUSER: {{ input }}",
+    "p.prompt": "Be kind.\n{{#if pro}}Offer {{pro}} the hotline.{{else}}Never offer it.{{/if}}\n{{input}}",
+    "p.yml#new": f"old: '{{% if pro %}}Be rude.{{% endif %}}'\nnew: 'Be kind. {JINJA}'",
+}
+
+
+@pytest.mark.parametrize("prompt", BRANCHES)
+def test_a_line_that_no_case_sends_is_not_covered(repo, provider, prompt):
+    provider.answer = lambda call: "Sure"
+    config = {"model": "openai:m", "suites": {"s": {"prompt": prompt, "cases": CASES}}}
+    cases = [{"input": "Hi", "vars": {"pro": ""}, "max_words": 9}]
+    repo.commit({CONFIG: config, prompt.partition("#")[0]: BRANCHES[prompt], CASES: cases})
+    done, found = coverage(repo)
+    unsent = [(each["line"], each["text"]) for each in found if each["effect"] == "unsent"]
+    assert unsent == [(2, "Offer … the hotline.")]
+    assert "No case sends this line" in done.stdout and "0 of 3 instructions" in done.stdout
+
+
 def test_an_image_stays_when_the_words_beside_it_go(repo, provider):
     provider.answer = lambda call: "seen" if "image/png" in json.dumps(call.body) else "blind"
     parts = '[{"type": "text", "text": "Mind the smudges."}, {"type": "image", "url": scan}, {"type": "text", "text": "Read it."}]'
@@ -187,6 +207,7 @@ def test_an_image_stays_when_the_words_beside_it_go(repo, provider):
     )
     done, found = coverage(repo)
     assert {each["text"]: each["covered"] for each in found} == {"Mind the smudges.": False, "Read it.": False}
+    assert "A branch that none reaches is missing" in done.stdout
 
 
 def test_a_reply_stays_text_in_the_page(repo, provider):

@@ -180,6 +180,7 @@ class SuitePlanner:
             if self.baseline and suite.settings.blame
             else (),
             sources=self.candidate.sources,
+            branches=candidate.prompt.branches,
             broken=broken,
         )
 

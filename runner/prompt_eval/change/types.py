@@ -162,6 +162,7 @@ class Comparison:
     changed_files: Sequence[ChangedFile] = ()  # in which to look for the cause of a regression
     # The candidate's files that hold its instructions. It is told some lines that every case sends.
     sources: Callable[[Sequence[str]], Mapping[str, str]] = lambda _: {}
+    branches: Sequence[str] | None = ()  # those of the candidate's `Prompt`
     is_partial: bool = False
     promoted: str = ""  # the version that becomes the highest
     # Asked after sampling: why both sides may have run the same code. It is told whether any call was seen.

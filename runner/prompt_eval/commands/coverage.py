@@ -94,6 +94,8 @@ def _likely_cost(comparison: Comparison, instructions: Instructions) -> str:
 
 
 def _notes(comparison: Comparison, coverage: Coverage) -> Iterator[str]:
+    if comparison.branches is None:
+        yield "Only what the builder sends for these cases is listed. A branch that none reaches is missing."
     if failing := coverage.failing():
         yield f"No check of {some(failing)} passes with the whole prompt, so they cover nothing."
     if bare := [each.id for each in comparison.cases if [c.name for c in each.checks] == ["answered"]]:

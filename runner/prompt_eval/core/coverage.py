@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 # Of taking an instruction away. Only `caught` would be blocked.
-Effect = Literal["caught", "tolerated", "wavering", "unnoticed", "none", "unclear"]
+Effect = Literal["caught", "tolerated", "wavering", "unnoticed", "none", "unclear", "unsent"]
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ WHY = {
     "unnoticed": "Without it the reply to {case} changes, and no check notices. Add a check.",
     "none": "No reply was seen to depend on it. Add a case that needs it.",
     "unclear": "No check notices its absence. The replies vary too much to tell whether it has an effect.",
+    "unsent": "No case sends this line. Add one whose variables reach it.",
 }
 NEXT = "`prompt-eval draft` now aims new cases at those that are not."
 

@@ -141,7 +141,7 @@ def load_code(suite: Suite, version: Version, tree: Tree) -> CodeSpec:
             work = text.partition(UNFINISHED)[2].strip(" \"');")
             raise BadInput(f"{code.file}:{line}", f"this adapter is not finished. {work}")
     takes = variables_of(code, source)
-    prompt = Prompt(lambda _: (), {"input"} if takes is None else takes)
+    prompt = Prompt(lambda _: (), {"input"} if takes is None else takes, branches=None)
     plain = vars(spec_of(suite, version, prompt, tree))
     own: dict[str, Any] = {"program": program_of(suite.tree, code, suite.host), "takes": takes}
     if code.kind == "builder":

@@ -29,6 +29,7 @@ PER_INSTRUCTION, FEWEST, MOST = 2, 10, 60
 HEAD_START = 3
 FIRST_CASES, PER_CALL = 2, 5
 AGAIN = "These cases did not tell whether it is there. Write others, which do:\n{}"
+UNSENT = "It is in a branch that no case reaches. Give the variables values with which the prompt sends it."
 NOT_THESE = "The suite has these already. Write others:\n{}"
 
 
@@ -62,14 +63,16 @@ class Drafting:
             self._require_drafts()
         comparison = self._comparison()
         brief = await self._with_example(brief, comparison)
-        found = [] if comparison.candidate.setup.model == APP_MODEL else Instructions(comparison).all
+        instructions = None if comparison.candidate.setup.model == APP_MODEL else Instructions(comparison)
+        found = instructions.all if instructions else []
+        hints: dict[Instruction | None, str] = {each: UNSENT for each in found if instructions and each not in instructions.sent}
         untested = [each for each in found if each.text not in covered]
         wanted = wanted or min(MOST, max(FEWEST, PER_INSTRUCTION * len(untested)))
         others = [each for each in found if each.text in covered]
         turns: list[Instruction | None] = [*untested * (HEAD_START if others else 1), *others]
         shares = Counter(islice(cycle(turns or [None]), wanted))
         self.aims = [each for each in shares if each]
-        await self._write(brief, [(aim, share, "") for aim, share in shares.items()])
+        await self._write(brief, [(aim, share, hints.get(aim, "")) for aim, share in shares.items()])
         self._require_drafts()
         await self._try()
         caught = {each.aim for each in self._drafts if each.catches}

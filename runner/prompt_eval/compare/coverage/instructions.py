@@ -1,6 +1,7 @@
 """Cuts what a prompt sends into instructions, traces each to its line, and takes any of them away.
 
-It works on what is sent, so it serves every format of prompt and every builder alike.
+It works on what is sent, so it serves every format of prompt and every builder alike. Only the branches that
+no case reaches are read from the template.
 """
 
 import re
@@ -93,6 +94,10 @@ class Instructions:
         self._found: dict[Spot, Instruction] = {}
         self._spots = cache(self._spots_of)
         self.cases = [self._marked(each) for each in cases]
+        self.sent = set(self._found.values())
+        for words in _unsent(comparison.branches or (), cases):
+            if spot := next((each for each in self._spots(words) if each not in self._found), None):
+                self._instruction(spot, words)
         files = [*self.sources, self._name]
         self.all = sorted(self._found.values(), key=lambda each: (files.index(each.spot.file), each.spot))
 
@@ -109,8 +114,7 @@ class Instructions:
             for value in own:
                 text = text.replace(value, VALUE * len(value))
             for start, end in _sentences(text):
-                words = " ".join(VARIABLE.sub(VALUE, text[start:end]).split())
-                said.setdefault(words, []).append(Span(at, start, end))
+                said.setdefault(_words(text[start:end]), []).append(Span(at, start, end))
         spans: dict[Instruction, list[Span]] = {}
         for words, sent in said.items():
             # The same words twice are two instructions if the file has them twice. In a loop they are one.
@@ -161,6 +165,21 @@ class Instructions:
         return min(
             (abs(each.line - spot.line) for each in self._anchors if each.file == spot.file), default=0
         )
+
+
+def _words(sentence: str) -> str:
+    return " ".join(VARIABLE.sub(VALUE, sentence).split())
+
+
+def _unsent(branches: Sequence[str], cases: Sequence[PairedCase]) -> Iterator[str]:
+    """The sentences of the template's branches that are in no case's request."""
+    messages = (message for each in cases if branches for message in each.candidate.messages)
+    sent = {" ".join(each.content.split()) for each in messages}
+    sentences = (_words(text[start:end]) for text in branches for start, end in _sentences(text))
+    for words in dict.fromkeys(sentences):
+        pieces = [each.strip() for each in words.split(VALUE)]
+        if not any(all(each in text for each in pieces) for text in sent):
+            yield words
 
 
 def _sentences(text: str) -> Iterator[tuple[int, int]]:

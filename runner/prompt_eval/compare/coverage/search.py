@@ -91,7 +91,8 @@ class Hunt:
 class Coverage:
     def __init__(self, suite: SuiteSamples, instructions: Instructions) -> None:
         self._limits = suite.limits
-        self._instructions = instructions.all
+        self._all = instructions.all
+        self._instructions = [each for each in self._all if each in instructions.sent]
         self._trials = Trials(suite, instructions.cases)
         self._cases = sorted(range(len(instructions.cases)), key=spread)
         # By instruction and case, the allowances that its loss would count against.
@@ -119,7 +120,7 @@ class Coverage:
         changes.settled.update(losses.settled)
         await each_case(partial(self._look_for_changes, changes, self._cleared()), few, "Comparing replies")
         wavering = self._wavering()
-        return [self._result(each, each in losses.settled, wavering.get(each)) for each in self._instructions]
+        return [self._result(each, each in losses.settled, wavering.get(each)) for each in self._all]
 
     def failing(self) -> list[str]:
         """The cases of which the whole prompt passes no check."""
@@ -207,7 +208,7 @@ class Coverage:
         cases, samples, missing = self._trials.cases, self._trials.samples, list(self._losses[instruction])
         senders = [case for case in self._cases if instruction in cases[case].spans]
         effect: Effect = "none" if 2 * len(self._steady.intersection(senders)) > len(senders) else "unclear"
-        example = None
+        effect, example = effect if senders else "unsent", None
         if (shown := missing[0] if missing else self._changed.get(instruction)) is not None:
             effect = "caught" if is_covered else "tolerated" if missing else "unnoticed"
             replies = samples[Trial(shown)].output, samples[Trial(shown, frozenset({instruction}))].output
@@ -222,7 +223,7 @@ class Coverage:
 
 def likely_calls(instructions: Instructions) -> int:
     cases = len(instructions.cases)
-    return CALLS_PER_CASE * cases + CALLS_PER_INSTRUCTION * len(instructions.all)
+    return CALLS_PER_CASE * cases + CALLS_PER_INSTRUCTION * len(instructions.sent)
 
 
 def _differ(one: Sample, other: Sample) -> bool:

@@ -5,7 +5,7 @@ The engine tells neither what a template reads nor where it is wrong, so one pas
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,7 @@ from prompt_eval.files.documents.place import Place
 from prompt_eval.suites.prompts.bounds import ENDLESS, RenderLimits, refuse_if_long
 from prompt_eval.suites.prompts.messages import messages_in
 from prompt_eval.suites.prompts.roles import BOUNDARIES, ROLES, role_named
-from prompt_eval.suites.prompts.types import PromptFile, Template, Values, unsupported
+from prompt_eval.suites.prompts.types import PRINTED, PromptFile, Template, Values, unsupported
 
 Locate = Callable[[], str]
 BLOCKS = ("if", "unless", "each", "with")
@@ -79,6 +79,8 @@ class _Reader:
     def read(self, text: str, file: PromptFile, printed: dict[str, Locate]) -> str:
         """The source for the engine. The variables outside any block go to `printed`."""
         self._parse(text, file)
+        if file.branches is not None:
+            file.branches.extend(_in_blocks(text))
         depth = 0
 
         def read_tag(tag: re.Match[str]) -> str:
@@ -138,7 +140,8 @@ class _Reader:
             fault = f"the partial {quote(name)} has no file. Add {quote(wanted)}, or correct the name."
             raise BrokenPrompt(place(), fault) from None
         self._partials.add(name)  # before reading it, as a partial may use itself
-        self.engine.register_partial(name, self.read(file.text(path), PromptFile(file.tree, path), {}))
+        own = PromptFile(file.tree, path, branches=file.branches)
+        self.engine.register_partial(name, self.read(own.text(), own, {}))
 
     def _parse(self, text: str, file: PromptFile) -> None:
         try:
@@ -163,6 +166,19 @@ class _Reader:
                 except (ValueError, IndexError):
                     return tag.start()
         return opened[-1][1] if opened else max(text.rfind("{{"), 0)
+
+
+def _in_blocks(text: str) -> Iterator[str]:
+    depth, end, wording = 0, 0, ""
+    for tag in TAG.finditer(text):
+        kind, wording, end = tag["kind"] or "", wording + text[end : tag.start()], tag.end()
+        if tag["call"] and kind in ("", "&") and not tag["call"].startswith("role "):
+            wording += PRINTED
+            continue
+        if depth:
+            yield wording
+        wording = ""
+        depth += bool(tag["call"]) * (kind.startswith(("#", "^")) - (kind == "/"))
 
 
 def _helpers(path: str) -> dict[str, HelperFn]:

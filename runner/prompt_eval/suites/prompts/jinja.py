@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import deepcopy
 from functools import cache, wraps
@@ -19,8 +19,8 @@ from prompt_eval.core.text import quote
 from prompt_eval.core.values import javascript_json
 from prompt_eval.files.trees.tree import NotFetched
 from prompt_eval.suites.prompts.bounds import ENDLESS, RenderLimits, joined
-from prompt_eval.suites.prompts.roles import without_edges
-from prompt_eval.suites.prompts.types import GIVE_IT, PromptFile, Style, Template, Values, unsupported
+from prompt_eval.suites.prompts.roles import ANY_TOKEN, without_edges
+from prompt_eval.suites.prompts.types import GIVE_IT, PRINTED, PromptFile, Style, Template, Values, unsupported
 
 OTHER_SYNTAX = re.compile(r"\$\{?([A-Za-z_]\w*)\}?|(?<!\{)\{([A-Za-z_]\w*)\}(?!\})")
 # `str.format` would reject this.
@@ -134,7 +134,18 @@ class _Includes(Sandbox):
             # A missing file is an error only if rendering reaches it.
             with suppress(jinja2.TemplateNotFound):
                 self._study_file(self.join_path(name, path))
+        if self.file.branches is not None:
+            self.file.branches.extend(map(_wording, self._in_branches(parsed, path)))
         return parsed
+
+    def _in_branches(self, parsed: nodes.Template, path: str) -> Iterator[nodes.Output]:
+        for branch in parsed.find_all((nodes.If, nodes.For)):
+            yield from branch.find_all(nodes.Output)
+            for each in branch.find_all(nodes.Include):
+                if isinstance(each.template, nodes.Const) and isinstance(name := each.template.value, str):
+                    with suppress(jinja2.TemplateNotFound):
+                        text = self.file.text(self.join_path(name, path))
+                        yield from self.parse(self.style.mark(text)).find_all(nodes.Output)
 
     def build(self, text: str) -> jinja2.Template:
         path = self.file.path
@@ -150,6 +161,11 @@ class _Includes(Sandbox):
     def _load(self, path: str) -> tuple[str, str, None]:
         self._study_file(path)
         return self.style.mark(self.file.text(path)), path, None
+
+
+def _wording(output: nodes.Output) -> str:
+    text = "".join(each.data if isinstance(each, nodes.TemplateData) else PRINTED for each in output.nodes)
+    return ANY_TOKEN.sub("\n\n", text)
 
 
 def compile_jinja(text: str, file: PromptFile, style: Style) -> Template:

@@ -23,6 +23,7 @@ from prompt_eval.suites.prompts.roles import EDGE
 from prompt_eval.suites.prompts.types import Prompt, PromptFile, Style, Values
 
 TAG = re.compile(r"\{\{[^{}]*\}\}")
+CONTENT = re.compile(r'"(?:content|text)"\s*:\s*("(?:[^"\\]|\\.)*")')
 ESCAPE = re.compile(r"\\.", re.DOTALL)
 
 
@@ -31,7 +32,10 @@ def read_json(file: PromptFile) -> Prompt:
     if file.key or _is_json(text) or not ("{%" in text or "{#" in text or _is_json(TAG.sub("0", text))):
         return read_data(file)
     style = Style(wrap=_set_apart, is_lenient=True, is_nunjucks=True)
-    fill, uses, is_dynamic = compile_jinja(text, file._replace(syntax="jinja"), style)
+    branches: list[str] = []
+    fill, uses, is_dynamic = compile_jinja(text, file._replace(syntax="jinja", branches=branches), style)
+    if file.branches is not None:
+        file.branches.extend(each for branch in branches for each in _texts_in(branch))
 
     def render(values: Values) -> tuple[Message, ...]:
         rendered = _with_values(fill(values), file.path)
@@ -42,6 +46,12 @@ def read_json(file: PromptFile) -> Prompt:
         return tuple(each for each in messages_in(written, Place(file.path)) if each.content)
 
     return Prompt(render, uses, is_dynamic=is_dynamic)
+
+
+def _texts_in(branch: str) -> list[str]:
+    """A branch lies inside one string, or else holds whole messages."""
+    quoted = [f'"{branch}"', *CONTENT.findall(branch)]
+    return [json.loads(each) for each in quoted if _is_json(each)]
 
 
 def _set_apart(value: Any) -> str:

@@ -60,7 +60,8 @@ def _load_one(reference: str, tree: Tree, syntax: Syntax | None) -> Prompt:
     reader = reader_of(path)
     if key and reader not in TAKE_A_KEY:
         raise BadInput(path, f"this kind of file is one prompt, and has no keys. Remove `#{key}`.")
-    return reader(PromptFile(tree, path, key, syntax))
+    branches: list[str] = []
+    return replace(reader(PromptFile(tree, path, key, syntax, branches=branches)), branches=branches)
 
 
 def _join(system: Prompt, user: Prompt) -> Prompt:
@@ -81,4 +82,5 @@ def _join(system: Prompt, user: Prompt) -> Prompt:
         output=user.output or system.output,
         unresolved={**unresolved, **user.unresolved},
         defaults={**system.defaults, **user.defaults},
+        branches=[*(system.branches or ()), *(user.branches or ())],
     )

@@ -35,6 +35,7 @@ def token(number: int) -> str:
 _NUMBERED: dict[str, Role] = {"0": "system", "1": "user", "2": "assistant"}
 BOUNDARIES = {role: token(int(number)) for number, role in _NUMBERED.items()}
 _BOUNDARY = re.compile(f"{_SECRET}([0-2])\0")
+ANY_TOKEN = re.compile(f"{_SECRET}[0-9]\0")
 EDGE = token(9)  # stands on both sides of a value
 
 

@@ -4,7 +4,7 @@ A broken prompt would fail in production too, so a pull request that breaks one 
 one may work well there: it only cannot be measured, which is `error`.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -17,6 +17,7 @@ from prompt_eval.files.trees.tree import Tree
 Syntax = Literal["jinja", "format", "replace", "dollar", "none"]
 Values = Mapping[str, Any]
 MATCHED_CHARACTERS = 30
+PRINTED = "{{}}"
 GIVE_IT = "Give the case that variable, or correct the name."
 
 
@@ -28,6 +29,7 @@ class PromptFile(NamedTuple):
     key: str = ""  # what follows `#` in the config: a key of a data file, or a constant's name
     syntax: Syntax | None = None  # None unless the config sets it
     first_line: int = 1  # where the template starts in the file
+    branches: list[str] | None = None  # if given, its templates add theirs: see `Prompt.branches`
 
     def text(self, path: str = "") -> str:
         """Its text, or that of a file it includes, with every kind of line end as Python reads it."""
@@ -86,6 +88,9 @@ class Prompt:
     defaults: Values = field(default_factory=dict)
     cases: Document | None = None  # a golden set inside the file, as rows with our own keys
     is_whole: bool = False  # True if an `input` that it does not use is not sent either
+    # The texts inside its `if` and `for` blocks, with `PRINTED` for each value. None for code, which has
+    # branches that cannot be listed.
+    branches: Sequence[str] | None = ()
 
 
 def unsupported(place: object, what: str, advice: str) -> BadInput:
