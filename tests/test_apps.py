@@ -174,6 +174,14 @@ def test_migrate_leaves_an_application_out(repo, provider):
     assert "`shop` cannot be moved" in result.markdown
 
 
+def test_a_case_that_lacks_an_argument_is_refused_before_any_call(repo, provider):
+    open_code(repo, provider, "app", {ADAPTER: APP.replace("answer(input)", "answer(input, shop, plan=1)")})
+    assert "it requires `shop`" in repo.cli("check").output
+    assert (repo.run("--all").verdict, provider.calls) == ("error", [])
+    done = repo.cli("add-case", "--bug", "B-1", "--input", "Hi", "--must-include", "no")
+    assert done.code == 2 and "The case lacks `--var shop=...`." in done.stderr, done.output
+
+
 def test_the_cap_on_calls_holds(repo, provider):
     open_code(repo, provider, "app")
     repo.write(saying("Please."))

@@ -3,6 +3,7 @@
 import ast
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
 from prompt_eval.programs.types import NODE_ENDINGS, Code
 
@@ -13,18 +14,43 @@ DESTRUCTURED = (
 )
 
 
-def variables_of(code: Code, source: str) -> frozenset[str] | None:
-    """None if it may take any."""
+class Signature(NamedTuple):
+    takes: frozenset[str] | None = None  # None: any variable
+    optional: frozenset[str] = frozenset()  # those with a default
+    required: frozenset[str] = frozenset()  # those without which the call is sure to fail
+
+
+def signature_of(code: Code, source: str) -> Signature:
     if code.command:
-        return None
+        return Signature()
     if code.file.endswith(NODE_ENDINGS):
         found = re.search(DESTRUCTURED.format(re.escape(code.function)), source)
         if not found or "..." in (names := found[1] or "") or "/" in names:
-            return None
-        return frozenset(re.findall(r"(?:^|,)\s*(\w+)", names))
+            return Signature()
+        return Signature(
+            takes=frozenset(re.findall(r"(?:^|,)\s*(\w+)", names)),
+            optional=frozenset(re.findall(r"(?:^|,)\s*(\w+)\s*=", names)),
+        )
     with suppress(SyntaxError, ValueError):
-        for node in reversed(ast.parse(source).body):
+        module = ast.parse(source)
+        for node in reversed(module.body):
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == code.function:
-                named = frozenset(each.arg for each in (*node.args.args, *node.args.kwonlyargs))
-                return None if node.args.kwarg else named
-    return None
+                # A decorator or `answer = partial(answer, ...)` may supply arguments.
+                is_wrapped = bool(node.decorator_list) or any(
+                    isinstance(each, ast.Name) and each.id == node.name and isinstance(each.ctx, ast.Store)
+                    for statement in module.body
+                    if isinstance(statement, ast.Assign | ast.AnnAssign)
+                    for each in ast.walk(statement)
+                )
+                return _of_python(node.args, is_wrapped)
+    return Signature()
+
+
+def _of_python(args: ast.arguments, is_wrapped: bool) -> Signature:
+    named = frozenset(each.arg for each in (*args.args, *args.kwonlyargs))
+    defaults = (
+        *zip(reversed(args.args), reversed(args.defaults), strict=False),
+        *zip(args.kwonlyargs, args.kw_defaults, strict=True),
+    )
+    optional = frozenset(each.arg for each, default in defaults if default)
+    return Signature(None if args.kwarg else named, optional, frozenset() if is_wrapped else named - optional)

@@ -1,23 +1,23 @@
 """A suite whose request is built by the team's code, or whose answer is."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from prompt_eval.core.errors import BadInput, BrokenPrompt
 from prompt_eval.core.messages import Message, Script
-from prompt_eval.core.text import quote
+from prompt_eval.core.text import quote, some
 from prompt_eval.files.documents.place import Place
 from prompt_eval.files.trees.tree import Tree
 from prompt_eval.programs.program import DoesNotLoad, Program, program_of
-from prompt_eval.programs.signatures import variables_of
+from prompt_eval.programs.signatures import signature_of
 from prompt_eval.programs.types import Result
 from prompt_eval.suites.built import BuiltRequest, printed_value, read_built
 from prompt_eval.suites.cases.types import Case
 from prompt_eval.suites.project import Suite
 from prompt_eval.suites.prompt_spec import PromptSpec, Version, merged_params, spec_of
-from prompt_eval.suites.prompts.types import Prompt
+from prompt_eval.suites.prompts.types import GIVE_IT, Prompt
 
 HISTORY = "history"
 # `init` puts this in an adapter that a person must finish. Run, it would only fail alike on both sides.
@@ -28,9 +28,15 @@ UNFINISHED = "TODO(prompt-eval):"
 class CodeSpec(PromptSpec):
     program: Program
     takes: frozenset[str] | None  # None: any variable
+    optional: frozenset[str]
+    required: frozenset[str]
 
     def sends(self, variable: str) -> bool:
         return self.takes is None or variable in self.takes
+
+    @property
+    def defaulted(self) -> Set[str]:
+        return self.optional | {HISTORY}
 
     def messages(self, case: Case) -> tuple[Message, ...]:
         return self.script(case).messages
@@ -123,8 +129,11 @@ class AppSpec(CodeSpec):
                 raise BrokenPrompt(
                     case.place, f"the earlier messages would not reach the application. {advice}"
                 )
-        arguments = json.dumps(self.arguments(case), ensure_ascii=False, indent=1)
-        return Script((Message("user", arguments),), case.followups)
+        arguments = self.arguments(case)
+        # It would crash alike on both sides, and so test nothing.
+        if lacking := sorted(self.required - arguments.keys()):
+            raise BrokenPrompt(self.program.code.name, f"it requires {some(lacking)}. {GIVE_IT}")
+        return Script((Message("user", json.dumps(arguments, ensure_ascii=False, indent=1)),), case.followups)
 
 
 def load_code(suite: Suite, version: Version, tree: Tree) -> CodeSpec:
@@ -140,10 +149,10 @@ def load_code(suite: Suite, version: Version, tree: Tree) -> CodeSpec:
         if UNFINISHED in text:
             work = text.partition(UNFINISHED)[2].strip(" \"');")
             raise BadInput(f"{code.file}:{line}", f"this adapter is not finished. {work}")
-    takes = variables_of(code, source)
-    prompt = Prompt(lambda _: (), {"input"} if takes is None else takes, branches=None)
+    signature = signature_of(code, source)
+    prompt = Prompt(lambda _: (), {"input"} if signature.takes is None else signature.takes, branches=None)
     plain = vars(spec_of(suite, version, prompt, tree))
-    own: dict[str, Any] = {"program": program_of(suite.tree, code, suite.host), "takes": takes}
+    own: dict[str, Any] = {"program": program_of(suite.tree, code, suite.host), **signature._asdict()}
     if code.kind == "builder":
         return BuilderSpec(**plain | own, configured_params=suite.settings.params)
     return replace(AppSpec(**plain | own), params={}, tools=(), output=None)

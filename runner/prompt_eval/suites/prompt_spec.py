@@ -1,7 +1,7 @@
 """A prompt with all that production sends beside it: shared variables, tools, schema and parameters."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -44,6 +44,11 @@ class PromptSpec:
     def sends(self, variable: str) -> bool:
         """Whether a case's value of this name can reach the model."""
         return variable in self.prompt.uses or (variable == "input" and not self.prompt.is_whole)
+
+    @property
+    def defaulted(self) -> Set[str]:
+        """The variables that code has a default for. A template's defaults are among `shared_values`."""
+        return frozenset()
 
     def script(self, case: Case) -> Script:
         """Our part in the case's exchange. Raises BrokenPrompt."""

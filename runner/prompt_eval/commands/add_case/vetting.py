@@ -57,7 +57,7 @@ def sort_out(
 
 
 def _lacking_flags(case: Case, spec: PromptSpec) -> str:
-    lacking = sorted(spec.prompt.uses - {*case.values, *spec.shared_values})
+    lacking = sorted(spec.prompt.uses - {*case.values, *spec.shared_values, *spec.defaulted})
     return f"\nThe case lacks {some(f'--var {name}=...' for name in lacking)}." if lacking else ""
 
 
