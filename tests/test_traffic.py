@@ -414,13 +414,14 @@ def test_add_case_takes_a_traces_variables_and_not_its_prompt(repo):
 
 
 def test_add_case_reads_a_builders_variables(repo, provider):
-    builder = "def answer(question):\n    return f'Answer as the agent of a shop.\\nQ: {question}'\n"
+    builder = "def answer(question, pro=False):\n"
+    builder += "    return 'Hurry. ' * bool(pro) + f'Answer as the agent of a shop.\\nQ: {question}'\n"
     code_suites.open_code(repo, provider, "builder", {code_suites.ADAPTER: builder, code_suites.CASES: ""})
-    log = saved(
-        repo.scratch, lines([generation(chat("Answer as the agent of a shop.\nQ: Free?", system=""))])
-    )
+    sent = (f"{each}Answer as the agent of a shop.\nQ: Free?" for each in ("", "Hurry. "))
+    log = saved(repo.scratch, lines([generation(chat(each, system=""), each[0]) for each in sent]))
     done = repo.cli("add-case", "--from", log, "--bug", "B-1", "--must-include", "no", "--dry-run")
     assert done.code == 0 and "question: Free?" in done.stdout, done.output
+    assert "Left out 1 call" in done.stdout and "does not show the value of `pro`" in done.stdout
 
 
 def test_an_application_gets_the_traces_arguments_and_not_a_steps(repo, provider):
@@ -430,6 +431,7 @@ def test_an_application_gets_the_traces_arguments_and_not_a_steps(repo, provider
     log = saved(repo.scratch, lines([root, generation(ASKED), step, generation(ASKED, "h")]))
     done = repo.cli("add-case", "--from", log, "--bug", "B-1", "--must-include", "no", "--dry-run")
     assert "input: Free?" in done.stdout and "1 call whose variables" in done.stdout, done.output
+    assert "log its arguments by name, under `vars`: `input`" in done.stdout
 
 
 def test_canary_counts_each_call_of_its_prompt_once_and_feeds_add_case(repo):

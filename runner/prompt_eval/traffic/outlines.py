@@ -55,14 +55,16 @@ class Outlines:
         names = sorted(spec.prompt.uses - fixed)
         self.forms: dict[str, Form] = {}
         self.separators: dict[str, str] = {}  # between the items of a list
+        blanks = {name: shared.get(name, "") for name in names if name not in spec.defaulted}
         # One variable may be printed only if another is set, so they are tried twice.
         for name in names * 2:
             if name not in self.forms:
-                self._learn(name, {each: shared.get(each, "") for each in names})
+                self._learn(name, blanks)
         # Those that only steer the template, or that it changes or takes apart, leave no text to read back.
-        self.hidden = {name for name in names if name not in self.forms and name not in shared}
+        unprinted = set(names) - self.forms.keys() - shared.keys()
+        self.hidden = unprinted - spec.defaulted
         # Where such a variable has a default, another value would look like another wording.
-        self.assumes_defaults = any(name in defaults and name not in self.forms for name in names)
+        self.assumed = (unprinted - self.hidden) | (defaults.intersection(names) - self.forms.keys())
         self.history = next((name for name, form in self.forms.items() if form == "messages"), "")
         self.all = list({(each.wording, each.takes_input): each for each in self._outlines()}.values())
 

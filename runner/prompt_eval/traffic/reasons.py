@@ -31,7 +31,9 @@ ADVICE = {
 
 
 class LeftOut:
-    def __init__(self) -> None:
+    def __init__(self, on_variables: str = "") -> None:
+        """`on_variables` is advice that fits this suite, and so is always given."""
+        self._own_advice = {Reason.NO_VARIABLES: on_variables} if on_variables else {}
         self.counts = Counter[Reason]()
         self._first: dict[Reason, Place] = {}
 
@@ -40,10 +42,11 @@ class LeftOut:
         self._first.setdefault(reason, place)
 
     def lines(self, with_advice: bool = False) -> list[str]:
+        advice = (ADVICE if with_advice else {}) | self._own_advice
         return [
             f"Left out {count(self.counts[reason], 'call')} {reason.value}"
             + ("." if reason is Reason.SURPLUS else f", as at {self._first[reason]}.")
-            + (f" {ADVICE[reason]}" if with_advice and reason in ADVICE else "")
+            + (f" {advice[reason]}" if reason in advice else "")
             for reason in Reason
             if reason in self._first
         ]

@@ -9,9 +9,10 @@ from rapidfuzz.fuzz import ratio
 
 from prompt_eval.core.errors import BrokenPrompt
 from prompt_eval.core.messages import Message
+from prompt_eval.core.text import some
 from prompt_eval.core.values import as_text
 from prompt_eval.files.documents.references import PREFIX
-from prompt_eval.suites.code_spec import AppSpec, CodeSpec
+from prompt_eval.suites.code_spec import HISTORY, AppSpec, CodeSpec
 from prompt_eval.suites.prompt_spec import PromptSpec
 from prompt_eval.suites.prompts.messages import messages_in
 from prompt_eval.traffic.calls import Call
@@ -51,6 +52,8 @@ class Recovery:
     def __init__(self, spec: PromptSpec) -> None:
         self._spec = spec
         self.needs = spec.prompt.uses - spec.shared_values.keys()
+        # If the code has a default for everything, a call must still give it something.
+        self._required = self.needs - spec.defaulted or self.needs
         self._learnt: Outlines | None = None
         self.reworded = 0  # calls that were read although their wording is not the prompt's
 
@@ -59,6 +62,16 @@ class Recovery:
         # Learning runs a builder, which a log of plain inputs need not wait for.
         self._learnt = self._learnt or Outlines(self._spec)
         return self._learnt
+
+    def advice(self) -> str:
+        """On the calls whose variables could not be told, if it is known why."""
+        names = f"by name, under `vars`: {some(sorted(self.needs - {HISTORY}), 20)}."
+        if isinstance(self._spec, AppSpec):
+            why = "An application's calls do not show what it was given."
+            return f"{why} Export traces that have its own span, or log its arguments {names}"
+        if self._learnt and (unread := self._learnt.hidden or self._learnt.assumed):
+            return f"The text does not show the value of {some(sorted(unread))}. Log all variables {names}"
+        return ""
 
     def rows(self, calls: Sequence[Call], is_ours: Callable[[Call], bool]) -> list[Row | Reason]:
         """For each call, a case's `input` and `vars`, or why it has none.
@@ -79,7 +92,7 @@ class Recovery:
             if isinstance(each, Match) and each.likeness < best.get(call.trace, 0) and not is_ours(call):
                 rows.append(Reason.ANOTHER_PROMPT)
                 continue
-            row = self._row(each) if isinstance(each, Match) else each
+            row = self._row(each, call) if isinstance(each, Match) else each
             if row is Reason.NO_VARIABLES and call.messages:
                 row = self._from_named(call) or row
             if isinstance(row, dict):
@@ -158,12 +171,14 @@ class Recovery:
         texts = [*match.values.values(), *(each.content for each in match.others if each.role == "user")]
         return any(not match.outline.instructions.isdisjoint(sentences(text)) for text in texts)
 
-    def _row(self, match: Match) -> Row | Reason:
+    def _row(self, match: Match, call: Call) -> Row | Reason:
         outlines, outline = self._outlines, match.outline
-        is_doubtful = not match.is_exact and (outlines.assumes_defaults or self._has_prompt_text(match))
+        is_doubtful = not match.is_exact and (outlines.assumed or self._has_prompt_text(match))
         if outlines.hidden or is_doubtful:
             return Reason.NO_VARIABLES
-        values = dict(outline.empty)
+        # A default stands in only for a value that the log does not name.
+        named = {name: own for name, own in self._named(call).items() if name in outlines.assumed}
+        values = outline.empty | named
         try:
             values |= {name: self._value(name, text) for name, text in match.values.items()}
         except (ValueError, RecursionError):
@@ -226,7 +241,7 @@ class Recovery:
         text = first(rest, "input", "question", "query")
         if isinstance(text, dict) and text.keys() & values.keys():
             text = None
-        lacking = sorted(self.needs - values.keys())
+        lacking = sorted(self._required - values.keys())
         if text is not None and len(lacking) == 1:
             values[lacking.pop()] = text
         elif text is not None and spec.sends("input"):

@@ -48,12 +48,14 @@ def sample_traffic(
     redact: Callable[[Row], Row],
 ) -> TrafficSample:
     """The same file always gives the same sample. Raises BadInput if no call in it fits the prompt."""
-    records, recovery, left_out = Records(path), Recovery(spec), LeftOut()
+    records, recovery = Records(path), Recovery(spec)
     calls = read_calls(records)
     is_one_prompt = are_of_one_prompt(calls)
     known = {_key(gist): gist for gist in map(gist_of, existing)}
     distinct: dict[object, _Candidate] = {}
-    for call, row in zip(calls, recovery.rows(calls, lambda _: is_one_prompt), strict=True):
+    rows = recovery.rows(calls, lambda _: is_one_prompt)
+    left_out = LeftOut(recovery.advice())
+    for call, row in zip(calls, rows, strict=True):
         if isinstance(row, Reason):
             left_out.add(row, call.place)
         elif (key := _key(gist := gist_of(row))) in known:

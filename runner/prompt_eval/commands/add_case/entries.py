@@ -70,13 +70,14 @@ def cases_of_log(path: str, picked: Sequence[str], spec: PromptSpec, given: Set[
     # Whoever names a call, or exports those of one prompt, has said that they are of this suite.
     is_one_prompt = are_of_one_prompt(calls)
     rows = recovery.rows(calls, lambda call: call.kind == "row" or call.id in picked or is_one_prompt)
-    cases, left_out, problems = [], LeftOut(), ProblemList()
+    cases, left_out, problems = [], LeftOut(recovery.advice()), ProblemList()
     for call, row in zip(calls, rows, strict=True):
         if picked and call.id not in picked and call.trace not in picked:
             continue
         if call.kind == "row":
             with problems.collect():
-                cases.append(Document(_of_row(call, row, recovery.needs - given) | _note(call), call.place))
+                own = _of_row(call, row, recovery.needs - given, recovery.advice())
+                cases.append(Document(own | _note(call), call.place))
         elif isinstance(row, Reason):
             left_out.add(row, call.place)
         else:
@@ -87,7 +88,7 @@ def cases_of_log(path: str, picked: Sequence[str], spec: PromptSpec, given: Set[
     return Logged(cases, [*left_out.lines(), *reworded_note(0 if picked else recovery.reworded)])
 
 
-def _of_row(call: Call, recovered: Row | Reason, needs: Set[str]) -> Row:
+def _of_row(call: Call, recovered: Row | Reason, needs: Set[str], on_variables: str) -> Row:
     blanks: list[Any] = [None, {}, [], ""] if is_table(call.place.path) else [None, {}, []]
     case = {key: value for key, value in call.row.items() if key in KEPT_KEYS and value not in blanks}
     case |= {"vars": call.variables} if call.variables else {}
@@ -108,6 +109,8 @@ def _of_row(call: Call, recovered: Row | Reason, needs: Set[str]) -> Row:
         raise BadInput(call.place, "this row has no `input`, `vars` or `messages`. Add one.")
     if isinstance(recovered, Reason) and lacks - {"input"}:
         advice = ADVICE.get(recovered, "Remove it, or choose others with `--pick`.")
+        if recovered is Reason.NO_VARIABLES:
+            advice = on_variables or advice
         raise BadInput(call.place, f"no case can be made of a call {recovered.value}. {advice}")
     # The system prompt is what is under test.
     said = [each for each in call.messages if each.role != "system"]
