@@ -182,6 +182,13 @@ def test_a_case_that_lacks_an_argument_is_refused_before_any_call(repo, provider
     assert done.code == 2 and "The case lacks `--var shop=...`." in done.stderr, done.output
 
 
+def test_drift_says_when_the_application_has_changed(repo, provider):
+    open_code(repo, provider, "app", {CASES: cases()[:1], "notes.txt": "Old."})
+    assert repo.cli("drift", "--rebaseline", "--samples", "8").code == 0
+    repo.write(saying("Please.") | {"notes.txt": "New."})
+    assert "has changed since, in `shop/rules.py`, so this may not be" in repo.reported("drift").markdown
+
+
 def test_the_cap_on_calls_holds(repo, provider):
     open_code(repo, provider, "app")
     repo.write(saying("Please."))

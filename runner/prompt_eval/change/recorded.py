@@ -1,12 +1,20 @@
 """Pairs the suites as they are now with a recording of them, for `drift`."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from prompt_eval.change.types import Comparison, PairedCase, Plan
 from prompt_eval.core.errors import Problem
+from prompt_eval.core.text import some
 from prompt_eval.core.values import key_of
+from prompt_eval.files.trees.tree import Tree, content_id
+from prompt_eval.programs.program import Program
 from prompt_eval.targets.recording import RECORD_AGAIN, RecordedSuite, RecordedTarget, read_recording
+from prompt_eval.targets.target import APP_MODEL
+
+DIGEST_CHARACTERS = 12
 
 
 def against_recording(plan: Plan, path: Path) -> Plan:
@@ -23,6 +31,44 @@ def requests_key(comparison: Comparison) -> str:
     return key_of(comparison.candidate.setup.digest, scripts, judge and (judge.setup.digest, judge.template))
 
 
+def files_read(comparison: Comparison, baseline: Path) -> dict[str, str] | None:
+    """Of an application that has run. Its requests are not known ahead, so its files stand for them."""
+    program = _application(comparison)
+    if program is None or program.checkout is None:
+        return None
+    code, own = program.code, baseline.resolve()
+    read = (path for path in program.checkout.files_read() if program.checkout.workspace / path != own)
+    return _digests(program.tree, sorted(filter(None, {code.file, *filter(code.watches, read)})))
+
+
+def _application(comparison: Comparison) -> Program | None:
+    if comparison.candidate.setup.model != APP_MODEL:
+        return None
+    from prompt_eval.targets.app import AppTarget  # other suites need no server
+
+    assert isinstance(comparison.candidate, AppTarget)
+    return comparison.candidate.program
+
+
+def _digests(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
+    found = dict.fromkeys(paths, "")
+    for path in found:
+        with suppress(Problem):  # it is gone, or too large to read
+            found[path] = content_id(tree.read(path))[:DIGEST_CHARACTERS]
+    return found
+
+
+def _changes_since(comparison: Comparison, recorded: RecordedSuite) -> Iterator[str]:
+    if requests_key(comparison) != recorded.requests:
+        yield "The prompt, the model, the judge or the cases have changed since"
+    if program := _application(comparison):
+        then = recorded.files or {}
+        if changed := [path for path, own in _digests(program.tree, then).items() if own != then[path]]:
+            yield f"The application has changed since, in {some(changed)}"
+        elif recorded.files is None or recorded.prompt != comparison.candidate.name:
+            yield "The application may have changed since"
+
+
 def _against(comparison: Comparison, recorded: RecordedSuite | None) -> Comparison:
     named = recorded.cases if recorded else {}
     by_key, samples = {case.key: case for case in named.values()}, {}
@@ -35,10 +81,7 @@ def _against(comparison: Comparison, recorded: RecordedSuite | None) -> Comparis
     if recorded is None or not samples:
         raise Problem(f"The baseline has no case of `{comparison.name}` as it is now. {RECORD_AGAIN}")
     notes = [f"The baseline was recorded on {recorded.recorded}."]
-    if requests_key(comparison) != recorded.requests:
-        notes.append(
-            "The prompt, the model, the judge or the cases have changed since, so this may not be drift."
-        )
+    notes += (f"{each}, so this may not be drift." for each in _changes_since(comparison, recorded))
     (provider, _, name), setup = recorded.model.partition(":"), comparison.candidate.setup
     setup = replace(setup, model=setup.model._replace(provider=provider, name=name))
     return replace(

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from prompt_eval.change.planner import make_plan
-from prompt_eval.change.recorded import case_key, requests_key
+from prompt_eval.change.recorded import case_key, files_read, requests_key
 from prompt_eval.change.types import DRIFT_SIDES, Scope
 from prompt_eval.commands.flags import FILE, Flags, measuring, suite_flag
 from prompt_eval.core.options import Options
@@ -70,6 +70,7 @@ def _record(scope: Scope, path: Path, samples: int, options: Options) -> Report:
             served_by=list(result.candidate.served_by),
             prompt=result.candidate.prompt,
             requests=requests_key(outcome.comparison),
+            files=files_read(outcome.comparison, path),
             cases={
                 each.paired.id: RecordedCase.of(case_key(each.paired), each.candidate)
                 for each in outcome.cases

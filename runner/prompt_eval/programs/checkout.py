@@ -65,6 +65,10 @@ class Checkout:
         files = self._files if paths is None else (self.root / path for path in paths)
         return any(path.is_file() and path.stat().st_atime for path in files)
 
+    def files_read(self) -> list[str]:
+        own = (path.relative_to(self.root).as_posix() for path in self._files)
+        return [each for each in own if self.was_read([each])]
+
     def placeless(self, text: str) -> str:
         """With the folders that this side's stand for, so that both sides give the same text."""
         for own, usual in self._stands_for.items():

@@ -70,6 +70,7 @@ class RecordedSuite(BaseModel):
     served_by: list[str]
     prompt: str
     requests: str  # a digest, which tells whether the prompt or the parameters have changed since
+    files: dict[str, str] | None = None  # of an application, those that it read, each with its digest
     cases: dict[str, RecordedCase]
 
 
