@@ -166,6 +166,15 @@ def test_a_builder_is_drafted_for_by_what_it_sends(repo, provider):
     assert {call.body["model"] for call in provider.calls if is_writing(call)} == {"strong"}
 
 
+@pytest.mark.parametrize(("kind", "line"), [("builder", "import not_installed"), ("app", "1 / 0")])
+def test_code_that_does_not_load_costs_no_call(repo, provider, kind, line):
+    repo.write({"b.py": f"{line}\ndef ask(question):\n    return question"})
+    open_support(repo, provider, **{kind: "b.py:ask"})
+    done = repo.cli("draft")
+    assert (done.code, provider.calls, "--writer" in done.stderr) == (2, [], False)
+    assert "b.py:1" in done.stderr
+
+
 def test_an_application_is_drafted_for_by_its_calls(repo, provider):
     repo.write({"a.py": f"{CLIENT}\ndef ask(question):\n    return chat('', {FILLED})"})
     open_support(repo, provider, app="a.py:ask")

@@ -86,6 +86,13 @@ class Program:
             self._pool.give_back(worker if is_kept else None)
         return self.run(job) if is_reused and self._keeps_state else outcome
 
+    def load(self) -> None:
+        """Raises a Problem if it cannot be called. Of a command, only its `setup` is tried."""
+        try:
+            self._prepare()
+        except DoesNotLoad as fault:
+            raise Problem(f"{quote(self.code.name)} does not load: {fault}.") from None
+
     def stop_forking(self) -> None:
         self._parent, self._pool.most = None, MOST_PROCESSES
 

@@ -159,6 +159,12 @@ class AppTarget(Target):
         return run
 
 
+async def load_app(program: Program, configured: Model | None, sampler: Sampler) -> None:
+    """Behind the gateway, as it may make its client or call a model while it loads."""
+    await asyncio.shield(gateway_of(program, sampler, Calls("candidate", configured)))
+    await in_thread(program.load)
+
+
 def _wait_for_the_rest(calls: Calls) -> Iterator[tuple[str, str]]:
     """Gives the calls whose whole reply the application did not wait for."""
     under_way = {position for position, call in enumerate(calls.made) if call is None}

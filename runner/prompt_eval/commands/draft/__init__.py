@@ -26,6 +26,7 @@ from prompt_eval.models.sampler import Sampler
 from prompt_eval.models.session import with_sampler
 from prompt_eval.reports.escaping import printable
 from prompt_eval.reports.wording import spending
+from prompt_eval.suites.code_spec import AppSpec, BuilderSpec
 from prompt_eval.suites.models import ModelSettings, spell_out
 from prompt_eval.suites.project import load_project
 from prompt_eval.suites.prompt_spec import no_model
@@ -79,6 +80,8 @@ def command(
     root = project_root(Path.cwd())
     side = flags.side(WorkingTree(root), root)
     golden = GoldenFile(side, root, suite, inside(root, file) if file else None)
+    if isinstance(golden.spec, BuilderSpec):
+        golden.spec.program.load()
     if traffic:
         redactor = Redactor(redact or list(PATTERNS), redact_pattern)
         rows, lines = _from_traffic(golden, traffic, wanted or FROM_TRAFFIC, redactor)
@@ -89,6 +92,10 @@ def command(
 
         async def work(sampler: Sampler) -> tuple[list[Draft], Drafting]:
             sampler.prepare([setup, *([Setup(golden.spec.model)] if golden.spec.model else [])])
+            if isinstance(golden.spec, AppSpec):
+                from prompt_eval.targets.app import load_app  # other suites need no server
+
+                await load_app(golden.spec.program, golden.spec.model, sampler)
             drafting = Drafting(golden, Writer(setup, sampler), sampler, options.progress)
             covered = read_covered().get(golden.suite.name, ())
             return await drafting.drafts(_brief(golden), wanted, covered), drafting

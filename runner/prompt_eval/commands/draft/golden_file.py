@@ -12,7 +12,7 @@ from prompt_eval.commands.add_case.add import Addition, NewCases, add_cases, cho
 from prompt_eval.commands.add_case.vetting import loaded
 from prompt_eval.commands.draft.writer import Row
 from prompt_eval.commands.editing.files import EditedTree, why_read_only
-from prompt_eval.core.errors import BadInput, Problem, ProblemList
+from prompt_eval.core.errors import BadInput, ManyProblems, Problem, ProblemList
 from prompt_eval.core.text import quote
 from prompt_eval.core.values import digest, normal
 from prompt_eval.files.documents.place import Place
@@ -47,7 +47,7 @@ class GoldenFile:
         try:
             [case] = loaded(self.suite, self.spec, [Document(row, Place(self.path))])
             request = digest([normal(each.content.strip()) for each in self.spec.messages(case)])
-        except Problem as problem:
+        except (BadInput, ManyProblems) as problem:  # any other is no fault of the writer's
             self.last_fault = f"its cases do not load. {problem}"
             return False
         if request in self._requests:
