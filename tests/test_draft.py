@@ -184,6 +184,17 @@ def test_an_application_is_drafted_for_by_its_calls(repo, provider):
     assert "Never reveal" in [call for call in provider.calls if is_writing(call)][-1].text
 
 
+def test_every_logged_call_is_added_or_counted(repo, provider):
+    repo.write({"plain.txt": "Be kind."})
+    open_support(repo, provider, "input,must_include\nHello,Sure\n", "cases.csv", prompt="plain.txt")
+    talk = [{"role": role, "content": "Well?"} for role in ("user", "assistant", "user")]
+    log = repo.scratch / "log.jsonl"
+    log.write_text("\n".join(json.dumps({"input": each}) for each in (talk, "Call +1 415-555-0199")))
+    first, again = (repo.cli("draft", "--from", log).output for _ in range(2))
+    assert "Left out 1 call with earlier turns" in first and "Added 1 case" in first, first
+    assert "Left out 1 call much like a case" in again and "Added 0 cases" in again, again
+
+
 def test_traffic_gives_redacted_inputs_and_no_expectation(repo, provider):
     open_support(repo, provider, OWN)
     questions = ["Write to kim@example.com about a refund", "Where is my parcel?", "Where is my parcel"]

@@ -18,6 +18,7 @@ class Reason(Enum):
     NOT_TEXT = "with an image or another part that is not text"
     BROKEN_TOOLS = "whose tool calls and results do not pair up"
     NAMES_A_FILE = "whose text starts with `file://`"
+    NO_COLUMN = "with earlier turns or a list, which the table's columns cannot hold"
     KNOWN = "much like a case of the suite"
     REPEATED = "much like another call"
     SURPLUS = "beyond the number asked for"

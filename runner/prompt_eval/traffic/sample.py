@@ -46,8 +46,12 @@ def sample_traffic(
     count: int,
     existing: Iterable[Mapping[str, Any]],
     redact: Callable[[Row], Row],
+    refuses: Callable[[Row], Reason | None] = lambda _: None,
 ) -> TrafficSample:
-    """The same file always gives the same sample. Raises BadInput if no call in it fits the prompt."""
+    """The same file always gives the same sample. Raises BadInput if no call in it fits the prompt.
+
+    `refuses` has the last word on each input, so that another can take its place.
+    """
     records, recovery = Records(path), Recovery(spec)
     calls = read_calls(records)
     is_one_prompt = are_of_one_prompt(calls)
@@ -73,12 +77,14 @@ def sample_traffic(
     candidates, taken = list(distinct.values()), list[int]()
     unseen = set(range(len(candidates)))
     for index in _farthest_first([each.gist for each in candidates], taken, count):
-        call, _, gist = candidates[index]
+        call, row, gist = candidates[index]
         unseen.remove(index)
         if any(are_alike(gist, candidates[each].gist) for each in taken):
             left_out.add(Reason.REPEATED, call.place)
         elif any(are_alike(gist, each) for each in known.values()):
             left_out.add(Reason.KNOWN, call.place)
+        elif reason := refuses(row):
+            left_out.add(reason, call.place)
         else:
             taken.append(index)
     for index in unseen:

@@ -1,6 +1,7 @@
 """`prompt-eval draft`: cases for a person to read and commit, from the prompt or from real traffic."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from pathlib import Path
 
 import click
@@ -31,6 +32,8 @@ from prompt_eval.suites.models import ModelSettings, spell_out
 from prompt_eval.suites.project import load_project
 from prompt_eval.suites.prompt_spec import no_model
 from prompt_eval.suites.versions import file_of
+from prompt_eval.traffic.duplicates import is_near_duplicate
+from prompt_eval.traffic.reasons import Reason
 from prompt_eval.traffic.sample import sample_traffic
 
 FROM_TRAFFIC = 30
@@ -110,7 +113,10 @@ def command(
         advice = (
             f"{READ_THEM}\nThen `prompt-eval coverage` shows what they leave untested." if aims else READ_THEM
         )
-    added = [row for _, row in golden.add(rows, dry_run).added]
+    addition = golden.add(rows, dry_run)
+    added = [row for _, row in addition.added]
+    if addition.duplicates:
+        lines.append(f"Left out {count(len(addition.duplicates), 'case')} with the same input as another.")
     done = f"{'Would add' if dry_run else 'Added'} {count(len(added), 'case')} to {golden.path}."
     shown = [as_yaml(added)] if dry_run and added else []
     print(printable("\n".join([*shown, *lines, done, *[advice] * bool(added)])))
@@ -119,7 +125,19 @@ def command(
 def _from_traffic(
     golden: GoldenFile, path: Path, wanted: int, redactor: Redactor
 ) -> tuple[list[Row], list[str]]:
-    sample = sample_traffic(golden.spec, str(path), wanted, golden.inputs, redactor.redacted)
+    taken: list[Row] = []
+
+    def refuses(logged: Row) -> Reason | None:
+        # An earlier draft is in the suite in its redacted form. The copy keeps this out of the count.
+        row = copy(redactor).redacted(logged)
+        if row != logged and is_near_duplicate(row, golden.inputs):
+            return Reason.KNOWN
+        if not golden.has_columns_for([*taken, row]):
+            return Reason.NO_COLUMN
+        taken.append(row)
+        return None
+
+    sample = sample_traffic(golden.spec, str(path), wanted, golden.inputs, redactor.redacted, refuses)
     rows = []
     for each in sample.cases:
         note = "From traffic, and not labelled." + f" Production replied: {each.reply}" * bool(each.reply)

@@ -12,6 +12,7 @@ from prompt_eval.commands.add_case.add import Addition, NewCases, add_cases, cho
 from prompt_eval.commands.add_case.vetting import loaded
 from prompt_eval.commands.draft.writer import Row
 from prompt_eval.commands.editing.files import EditedTree, why_read_only
+from prompt_eval.commands.editing.table_text import into_table
 from prompt_eval.core.errors import BadInput, ManyProblems, Problem, ProblemList
 from prompt_eval.core.text import quote
 from prompt_eval.core.values import digest, normal
@@ -55,6 +56,14 @@ class GoldenFile:
         self.name(row)
         self.inputs.append(row)
         self._requests.add(request)
+        return True
+
+    def has_columns_for(self, rows: Sequence[Row]) -> bool:
+        try:
+            if is_table(self.path):
+                into_table(self.suite.tree.text(self.path), rows, self.path, self.spec.prompt.uses)
+        except BadInput:
+            return False
         return True
 
     def name(self, row: Row) -> None:
