@@ -65,7 +65,8 @@ def test_a_shared_step_is_paid_for_once_and_the_first_that_differs_is_shown(repo
 def test_a_refactoring_passes_on_one_call_a_case(repo, provider):
     open_code(repo, provider, "app")
     repo.write({ADAPTER: f"{APP}# tidy"})
-    result = repo.run()
+    result = repo.run("--model", "openai:other")
+    assert "on its own models, not on `openai:other`" in result.markdown
     assert (result.verdict, len(provider.calls), "same model calls" in result.markdown) == ("pass", 6, True)
 
 
