@@ -196,7 +196,8 @@ def test_a_line_that_no_case_sends_is_not_covered(repo, provider, prompt):
 
 def test_an_image_stays_when_the_words_beside_it_go(repo, provider):
     provider.answer = lambda call: "seen" if "image/png" in json.dumps(call.body) else "blind"
-    parts = '[{"type": "text", "text": "Mind the smudges."}, {"type": "image", "url": scan}, {"type": "text", "text": "Read it."}]'
+    before, after = ({"type": "text", "text": each} for each in ("Mind the smudges.", "Read it."))
+    parts = f'[{before}, {{"type": "image", "url": scan}}, {after}]'
     repo.commit(
         {
             CONFIG: {"model": "openai:m", "suites": {"s": {"builder": "b.py:build", "cases": CASES}}},
@@ -206,7 +207,10 @@ def test_an_image_stays_when_the_words_beside_it_go(repo, provider):
         }
     )
     done, found = coverage(repo)
-    assert {each["text"]: each["covered"] for each in found} == {"Mind the smudges.": False, "Read it.": False}
+    assert {each["text"]: each["covered"] for each in found} == {
+        "Mind the smudges.": False,
+        "Read it.": False,
+    }
     assert "A branch that none reaches is missing" in done.stdout
 
 

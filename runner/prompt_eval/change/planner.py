@@ -124,7 +124,9 @@ class _Planner:
             SuitePlanner(suite.name, compared, candidate, rules, self.projects, is_new)
         )
         if found and suite.settings.app and (model := self.scope.candidate.model):
-            self.notes.append(f"{quote(suite.name)} is an application, so it ran on its own models, not on `{model}`.")
+            self.notes.append(
+                f"{quote(suite.name)} is an application, so it ran on its own models, not on `{model}`."
+            )
         is_promoted = baseline is None or baseline.version != candidate.version
         if on_base and is_promoted and any(map(is_pattern, suite.prompts)):
             found = [replace(each, promoted=candidate.label) for each in found]

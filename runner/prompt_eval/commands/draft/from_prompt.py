@@ -63,16 +63,18 @@ class Drafting:
             self._require_drafts()
         comparison = self._comparison()
         brief = await self._with_example(brief, comparison)
-        instructions = None if comparison.candidate.setup.model == APP_MODEL else Instructions(comparison)
-        found = instructions.all if instructions else []
-        hints: dict[Instruction | None, str] = {each: UNSENT for each in found if instructions and each not in instructions.sent}
+        found: list[Instruction] = []
+        unsent: set[Instruction] = set()
+        if comparison.candidate.setup.model != APP_MODEL:
+            instructions = Instructions(comparison)
+            found, unsent = instructions.all, set(instructions.all) - instructions.sent
         untested = [each for each in found if each.text not in covered]
         wanted = wanted or min(MOST, max(FEWEST, PER_INSTRUCTION * len(untested)))
         others = [each for each in found if each.text in covered]
         turns: list[Instruction | None] = [*untested * (HEAD_START if others else 1), *others]
         shares = Counter(islice(cycle(turns or [None]), wanted))
         self.aims = [each for each in shares if each]
-        await self._write(brief, [(aim, share, hints.get(aim, "")) for aim, share in shares.items()])
+        await self._write(brief, [(aim, share, UNSENT * (aim in unsent)) for aim, share in shares.items()])
         self._require_drafts()
         await self._try()
         caught = {each.aim for each in self._drafts if each.catches}

@@ -20,7 +20,15 @@ from prompt_eval.core.values import javascript_json
 from prompt_eval.files.trees.tree import NotFetched
 from prompt_eval.suites.prompts.bounds import ENDLESS, RenderLimits, joined
 from prompt_eval.suites.prompts.roles import ANY_TOKEN, without_edges
-from prompt_eval.suites.prompts.types import GIVE_IT, PRINTED, PromptFile, Style, Template, Values, unsupported
+from prompt_eval.suites.prompts.types import (
+    GIVE_IT,
+    PRINTED,
+    PromptFile,
+    Style,
+    Template,
+    Values,
+    unsupported,
+)
 
 OTHER_SYNTAX = re.compile(r"\$\{?([A-Za-z_]\w*)\}?|(?<!\{)\{([A-Za-z_]\w*)\}(?!\})")
 # `str.format` would reject this.

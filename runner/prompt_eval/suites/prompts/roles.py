@@ -35,7 +35,8 @@ def token(number: int) -> str:
 _NUMBERED: dict[str, Role] = {"0": "system", "1": "user", "2": "assistant"}
 BOUNDARIES = {role: token(int(number)) for number, role in _NUMBERED.items()}
 _BOUNDARY = re.compile(f"{_SECRET}([0-2])\0")
-ANY_TOKEN = re.compile(f"{_SECRET}[0-9]\0")
+# Prompty leaves the name of the role in front of its token.
+ANY_TOKEN = re.compile(f"(?:{'|'.join(ROLES)})?{_SECRET}[0-9]\0", re.IGNORECASE)
 EDGE = token(9)  # stands on both sides of a value
 
 
