@@ -31,7 +31,7 @@ class Contrast(NamedTuple):
 
 # Where exact pairs miss too, the model or the judge is noisy, and a few misses are not the variants' doing.
 STEADY, NOISY = Contrast(0.02, 0.2, 15), Contrast(0.2, 0.5, 150)
-# A case that never passes any more, where the base fails only now and then. Exact pairs often miss such noise.
+# The case never passes now, and the base fails only now and then. Exact pairs often miss such noise.
 ONE_SIDED = Contrast(0.1, 0.35, 500)
 # A wording with more luck than this makes such cases too.
 LITTLE_LUCK = 4
