@@ -98,7 +98,7 @@ class Narrator:
                 self._say(f"  - {line}", "red")
                 self._say(f"  + {line.replace(edit.old, edit.new)}", "green")
         self._say("\nBoth versions now answer the golden set, and a case that flips is sampled again.")
-        self._say("On two cores that takes about two minutes.\n")
+        self._say("On two cores that takes about a minute.\n")
 
     def outcome(self, comment: Path, page: Path, *, is_blocked: bool) -> None:
         from rich.markdown import Markdown
