@@ -355,7 +355,7 @@ def test_several_candidates_are_ranked(browser, tmp_path):
     path = tmp_path / "ranked.html"
     path.write_bytes(render_html(replace(report, suites=suites, ranking=ranking, best="a.txt")))
     with opened(browser, path) as page:
-        expect(page.locator(".verdict")).to_have_text("a.txt is the best")
+        expect(page.locator(".verdict")).to_have_text("a.txt is the best, but would be blocked")
         expect(page.locator(".ranking li")).to_contain_text(["a.txt: 90% pass", "b.txt: 50% pass"])
         expect(page.locator(".suite > summary b")).to_have_text(["a.txt", "b.txt"])
 
