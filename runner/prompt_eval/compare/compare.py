@@ -198,6 +198,8 @@ async def _gather_evidence(
                 await draw_round([*needed, *(each for each in draws if each.is_optional)], number)
                 draws = rounds.send(list(map(result, draws)))
             except BudgetSpent:
+                if needed == draws:
+                    raise
                 await draw_round(needed, number)  # from the cache, or it raises again
                 draws = rounds.send([None if each.is_optional else result(each) for each in draws])
     except StopIteration as finished:

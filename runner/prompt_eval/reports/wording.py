@@ -62,7 +62,9 @@ def headline(report: Report) -> str:
     if compared := [
         each for each in report.suites if each.baseline and not each.has_equal_sides and each.total
     ]:
-        text += f". {outlook(compared)}" if report.verdict != "error" and not report.ranking else ""
+        # A retry that has mended its cases would read "0 fixed".
+        is_told = report.is_partial and not any(each.fixed or broken(each) for each in compared)
+        text += "" if report.verdict == "error" or report.ranking or is_told else f". {outlook(compared)}"
     return f"partial run, {text}" if report.is_partial else text
 
 
