@@ -49,9 +49,8 @@ OTHER_HEADLINES = {
 
 
 def icon(report: Report) -> str:
-    if (
-        report.ranking and not report.error
-    ):  # its verdict is the worst candidate's, and its heading names the best
+    # A ranking's verdict is the worst candidate's, and its heading names the best.
+    if report.ranking and not report.error:
         return "📊"
     return "🔶" if report.verdict in ("review", "fail") and not report.exit_code else ICONS[report.verdict]
 
@@ -157,12 +156,9 @@ def reason_line(reason: Reason) -> str:
 
 
 def not_known(report: Report) -> str:
-    what = (
-        "Only a part of this change was measured"
-        if report.measured
-        else "Nothing is known about this change yet"
-    )
-    return f"{what}, so the check fails."
+    if report.measured:
+        return "Only a part of this change was measured, so the check fails."
+    return "Nothing is known about this change yet, so the check fails."
 
 
 def next_step(report: Report) -> str:

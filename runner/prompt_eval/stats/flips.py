@@ -125,11 +125,11 @@ class Flips:
         steady = len(self._lost) - sum(test.is_noisy for test in self._losses.values())
         wavering = len(self._losses) + len(self._gains) - lost - gained
         luck = 1 + max(0, min(steady, len(self._gained), wavering))
+        loss_odds, gain_odds = _luck_odds(luck, lost, gained), _luck_odds(luck, gained, lost)
         for test in self._losses.values():
-            odds = _luck_odds(luck, lost, gained)
-            test.decide(self._may_excuse_loss, odds, self._experiment.blocks_fragile)
+            test.decide(self._may_excuse_loss, loss_odds, self._experiment.blocks_fragile)
         for test in self._gains.values():
-            test.decide(lambda *_: not self.controls.is_unfair, _luck_odds(luck, gained, lost), False)
+            test.decide(lambda *_: not self.controls.is_unfair, gain_odds, False)
 
     def _may_excuse(self, case: int, check: int) -> bool:
         shape = self._experiment.shapes[case]
